@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from lipbook.cli import book, data, experiments, models
+from lipbook.cli import book, course, data, experiments, models
 
 
 class Commands(click.Group):
@@ -28,7 +28,7 @@ def main() -> None:
 main.add_command(book.build)
 main.add_command(book.run)
 main.add_command(book.sweep)
-main.add_command(book.init)
+main.add_command(course.init)
 main.add_command(data.corpus)
 main.add_command(data.fetch)
 main.add_command(experiments.evaluate)

@@ -1,4 +1,4 @@
-"""The commands that run chapters and build or copy the book."""
+"""The commands that run chapters and build the book."""
 
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from lipbook.cli.options import (
     out_option,
     settings,
 )
-from lipbook.locations import SHIPPED, book_root
+from lipbook.locations import book_root
 
 
 @click.command()
@@ -90,18 +90,6 @@ def sweep(chapter: str, axes: tuple[str, ...], given: dict[str, Any], out: Path 
     if failures:
         tally = f"{len(failures)} of the points failed."
         raise click.ClickException("\n\n".join([*failures, tally]))
-
-
-@click.command()
-@click.argument("folder", type=Path, metavar="DIR")
-@click.option("--student", is_flag=True, help="Put stubs in place of the solutions.")
-@click.option("--from", "root", type=Path, metavar="DIR", help="Copy this edited book instead.")
-def init(folder: Path, student: bool, root: Path | None) -> None:
-    """Write an editable copy of the book's sources."""
-    from lipbook.publish.student import init
-
-    init(folder, student, root or SHIPPED)
-    click.echo(f"The sources are in {folder}. Run `lipbook build` there to build them.")
 
 
 def _list_parameters(path: Path) -> None:
