@@ -5,8 +5,13 @@ from pathlib import Path
 from subprocess import DEVNULL
 from typing import Any
 
+import psutil
+from jupyter_client.connect import KernelConnectionInfo
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
+from jupyter_client.provisioning import LocalProvisioner
+
+from lipbook.publish import fork_server
 
 # A socket's path may have about 100 bytes, and its own name needs some of them.
 _SOCKET_FOLDER_LIMIT = 90
@@ -14,13 +19,7 @@ _SOCKET_FOLDER_LIMIT = 90
 
 def own_kernel(scratch: Path, folder: Path, environment: dict[str, str]) -> type:
     """A kernel manager class that works in `folder` and keeps its sockets in `scratch`."""
-    environment = environment | {
-        "IPYTHONDIR": str(scratch),
-        "MPLBACKEND": "module://matplotlib_inline.backend_inline",
-        # The cores are shared out through $LIPBOOK_JOBS instead.
-        "OMP_NUM_THREADS": "1",
-        "OPENBLAS_NUM_THREADS": "1",
-    }
+    environment = environment | fork_server.KERNEL_SETTINGS | {"IPYTHONDIR": str(scratch)}
     if os.name == "posix" and len(os.fsencode(scratch)) < _SOCKET_FOLDER_LIMIT:
         address = {"transport": "ipc", "ip": str(scratch / "k")}  # "ip" is the path's prefix here
     else:  # no socket files, so the loopback address
@@ -38,6 +37,31 @@ def own_kernel(scratch: Path, folder: Path, environment: dict[str, str]) -> type
             options["env"] = environment
             # What cells write arrives as their output; the rest is the kernel's own log.
             options.update(stdout=DEVNULL, stderr=DEVNULL)
+            if fork_server.AVAILABLE:
+                self.provisioner = _ForkingProvisioner(kernel_spec=self.kernel_spec, parent=self)
             await super().start_kernel(**options)
 
     return Manager
+
+
+class _ForkingProvisioner(LocalProvisioner):
+    """Has the fork server make the kernel's process. Jupyter manages it as usual from then on."""
+
+    async def launch_kernel(self, cmd: list[str], **options: Any) -> KernelConnectionInfo:
+        arguments = cmd[cmd.index("-f") :]  # what follows `python -m ipykernel_launcher`
+        process_id = fork_server.fork_kernel(arguments, options["cwd"], options["env"])
+        self.process = _KernelProcess(process_id)  # type: ignore[assignment]
+        self.pid = process_id  # type: ignore[assignment]
+        self.pgid = process_id  # type: ignore[assignment]  # each kernel leads its own group
+        return self.connection_info
+
+
+class _KernelProcess(psutil.Process):
+    """A process that is not our child, with the parts of `subprocess.Popen` that Jupyter uses."""
+
+    stdin = None
+    stdout = None
+    stderr = None
+
+    def poll(self) -> int | None:
+        return None if self.is_running() else 0
