@@ -88,3 +88,22 @@ def test_blank_and_tiny_clips_stay_put():
 def test_a_bad_clip_is_named(normalizer):
     with pytest.raises(ValueError, match="clip 1 holds NaN"):
         normalizer.transform([np.ones((2, 9, 9)), np.full((2, 9, 9), np.nan)])
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 9), (9, 1), (2, 2)])
+@pytest.mark.parametrize("number", [-1e30, 1e30, np.inf, np.nan])
+def test_no_pose_reads_outside_the_frame(normalizer, shape, number):
+    clip = np.random.default_rng(0).uniform(1, 2, (2, *shape))
+    for pose in np.diag([number] * 4):
+        aligned = normalizer.align(clip, pose)
+        assert clip.min() - 1e-6 <= aligned.min() <= aligned.max() <= clip.max() + 1e-6
+
+
+@pytest.mark.parametrize("symmetrize", [False, True])
+def test_a_fine_clip_is_averaged_over_each_cell(symmetrize):
+    clip = np.random.default_rng(0).integers(256, size=(2, 3 * 65, 3 * 87), dtype=np.uint8)
+    expected = clip.reshape(2, 65, 3, 87, 3).mean(axis=(2, 4))
+    if symmetrize:
+        expected = (expected + expected[..., ::-1]) / 2
+    fitted = Normalizer(symmetrize=symmetrize, half=True).fit([clip])
+    np.testing.assert_allclose(fitted.align(clip, np.zeros(4)), expected[..., :44], atol=1e-3)

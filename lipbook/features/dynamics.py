@@ -5,11 +5,11 @@ Chapter 2, equation 2.5.
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
 from lipbook.checks import check_count
 from lipbook.features.base import ClipTransformer
+from lipbook.features.compiled import kernel
 
 
 @dataclass(eq=False, repr=False)
@@ -92,7 +92,7 @@ class LogisticScaling(ClipTransformer):
         return groups.reshape(clip.shape)
 
 
-@numba.njit(nogil=True, cache=True, fastmath=True)
+@kernel
 def _standardize(groups: np.ndarray, spread: float) -> None:
     """Give each `groups[:, g, :]` mean 0 and deviation `spread`, in place; constants become 0."""
     n_frames, n_groups, n_features = groups.shape

@@ -113,6 +113,8 @@ class Normalizer(ClipTransformer):
             The parts that are switched off are zero.
         """
         check_is_fitted(self)
+        if not self._free().any():
+            return np.zeros((len(clips), 4))
         return register(self.sketches(clips), self.template_, self._free())
 
     def align(self, clip: np.ndarray, pose: np.ndarray) -> np.ndarray:
@@ -130,13 +132,12 @@ class Normalizer(ClipTransformer):
         ndarray of shape (frames, 65, 87)
             Or (frames, 65, 44) if `half`.
         """
-        # Each further type would make numba compile `warp` again.
-        clip = np.ascontiguousarray(clip, np.uint8 if clip.dtype == np.uint8 else np.float32)
-        if self.symmetrize:
-            halves = warp(clip, pose, self.aspect_, FRAME_HEIGHT, FRAME_WIDTH, fold=True)
-            return halves if self.half else unfold(halves)
-        frames = warp(clip, pose, self.aspect_, FRAME_HEIGHT, FRAME_WIDTH, fold=False)
-        return frames[..., :HALF_WIDTH].copy() if self.half else frames
+        if not (self.symmetrize or self.half):
+            return warp(clip, pose, self.aspect_, FRAME_HEIGHT, FRAME_WIDTH)
+        halves = warp(
+            clip, pose, self.aspect_, FRAME_HEIGHT, FRAME_WIDTH, half=True, fold=self.symmetrize
+        )
+        return halves if self.half else unfold(halves)
 
     def sketches(self, clips: Clips) -> np.ndarray:
         """Each clip's mean frame, made small and band-passed to drop skin tone and lighting.
@@ -156,8 +157,8 @@ class Normalizer(ClipTransformer):
         no_pose = np.zeros(4)
         small = np.empty((len(clips), rows, SKETCH_WIDTH), np.float32)
         for index, clip in enumerate(clips):
-            mean_frame = clip.mean(axis=0, dtype=np.float32, keepdims=True)
-            small[index] = warp(mean_frame, no_pose, aspect, rows, SKETCH_WIDTH, fold=False)[0]
+            mean_frame = clip.astype(np.float32).mean(axis=0, keepdims=True)
+            small[index] = warp(mean_frame, no_pose, aspect, rows, SKETCH_WIDTH)[0]
         corner_pixels = small[:, :1, :1].copy()
         small -= corner_pixels  # a blank frame becomes exactly zero
         return _blur(small, _FINE_BLUR) - _blur(small, _COARSE_BLUR)
@@ -243,12 +244,14 @@ def register(sketches: np.ndarray, template: np.ndarray, free: np.ndarray) -> np
     jacobian = _jacobian(template, window, free)  # J transposed: (4, pixels)
     inverse_hessian = np.linalg.inv(jacobian @ jacobian.T + np.diag(PRIOR))
     # Single precision, like the sketches, keeps the loop quick.
-    window = window.astype(np.float32)
+    window = window.astype(np.float32).ravel()
     jacobian = jacobian.astype(np.float32)
     for _ in range(GAUSS_NEWTON_STEPS):
-        aligned = _unit_length(window * warp_each(sketches, poses))  # s(p)
+        faded = _flat(warp_each(sketches, poses))
+        faded *= window
+        lengths = _lengths(faded)  # s(p) is faded / lengths
         # J is at right angles to the template, so J.T @ (s - template) is just J.T @ s.
-        gradients = _flat(aligned) @ jacobian.T + PRIOR * poses
+        gradients = np.vecdot(faded[:, None], jacobian) / lengths + PRIOR * poses
         poses -= gradients @ inverse_hessian  # (2.3)
     return poses
 
@@ -315,8 +318,13 @@ def _flat(images: np.ndarray) -> np.ndarray:
 
 
 def _unit_length(images: np.ndarray) -> np.ndarray:
-    squared_lengths = np.einsum("...yx,...yx->...", images, images)
-    return images / (np.sqrt(squared_lengths)[..., None, None] + _NOT_ZERO)
+    pixels = images.reshape(*images.shape[:-2], -1)
+    return images / _lengths(pixels)[..., None]
+
+
+def _lengths(vectors: np.ndarray) -> np.ndarray:
+    """(..., 1): the length of each of (..., d) vectors, kept from zero."""
+    return np.sqrt(np.vecdot(vectors, vectors, keepdims=True)) + _NOT_ZERO
 
 
 def _blur(images: np.ndarray, sigma: float) -> np.ndarray:
