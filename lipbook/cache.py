@@ -85,6 +85,11 @@ def load(key: str) -> Any:
     return pickle.loads(content)
 
 
+def has(key: str) -> bool:
+    """Whether there is an entry under `key`. It may yet turn out to be damaged, or be removed."""
+    return os.path.isfile(_path(key))  # noqa: PTH113  (unlike Path.is_file, it never raises)
+
+
 def store(key: str, value: Any) -> None:
     """Store `value`. A cache that cannot be written only makes the next run slower."""
     content = pickle.dumps(value, protocol=5)

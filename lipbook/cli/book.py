@@ -16,6 +16,7 @@ from lipbook.cli.options import (
     settings,
 )
 from lipbook.locations import book_root
+from lipbook.publish import fork_server
 
 
 @click.command()
@@ -25,6 +26,7 @@ from lipbook.locations import book_root
 @click.option("--pdf", is_flag=True, help="Also print DIR/lipbook.pdf; needs Chromium.")
 def build(given: dict[str, Any], out: Path | None, only: tuple[str, ...], pdf: bool) -> None:
     """Run every chapter and build the site."""
+    fork_server.warm_up()
     from lipbook.publish import site
 
     out = out or Path("_site")
@@ -53,6 +55,8 @@ def run(chapter: str | None, given: dict[str, Any], out: Path | None, explain: b
             raise click.UsageError("Missing argument 'CHAPTER'.")
         click.echo(click.get_current_context().get_help())
         return
+    if not explain:
+        fork_server.warm_up()
     from lipbook.publish.sources import find_page
 
     path = find_page(chapter, book_root())
@@ -76,6 +80,7 @@ def run(chapter: str | None, given: dict[str, Any], out: Path | None, explain: b
 @out_option("DIR", "_sweeps/CHAPTER")
 def sweep(chapter: str, axes: tuple[str, ...], given: dict[str, Any], out: Path | None) -> None:
     """Run one chapter at every point of a grid."""
+    fork_server.warm_up()
     from lipbook.publish.parameters import parse_grid
     from lipbook.publish.sources import find_page
     from lipbook.publish.sweep import sweep

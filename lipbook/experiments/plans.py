@@ -22,6 +22,7 @@ class Step(NamedTuple):
 
     transformer: Any
     key: str
+    repeatable: bool  # whether the key holds in another process too
 
 
 class Plan(NamedTuple):
@@ -48,7 +49,7 @@ def make_plan(model: Any, share_all: bool = False) -> Plan:
     for part in parts[:-1]:
         if not (share_all or _can_be_shared(part)):
             break
-        shared.append(Step(part, _key(part)))
+        shared.append(Step(part, _key(part), _is_repeatable(part)))
     unshared = parts[len(shared) :]
     rest = unshared[0] if len(unshared) == 1 else make_pipeline(*unshared)
     key = digest([_key(part) for part in parts])

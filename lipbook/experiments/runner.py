@@ -1,7 +1,8 @@
 """The one loop over folds: fit each model on the training clips and ask it about the test clips.
 
 The answers are those of `clone(model).fit(train).predict(test)`. Two things make them cheaper:
-feature steps that several models begin with run once, and finished answers are kept on disk.
+feature steps that several models begin with run once, and answers and costly features are kept on
+disk.
 """
 
 import inspect
@@ -17,13 +18,13 @@ import numpy as np
 
 from lipbook import cache
 from lipbook.checks import check_choice
-from lipbook.experiments.plans import Plan, make_plan
+from lipbook.experiments.outputs import Features, Output, StepOutput
+from lipbook.experiments.plans import Plan, Step, make_plan
 from lipbook.experiments.protocols import Fold
 from lipbook.features.base import Clips, ClipTransformer
 from lipbook.hmm import HMMClassifier, Sequences
 from lipbook.parallel import one_blas_thread, parallel_map
 
-Features = dict[int, Any]  # by the clip's position
 Question = Callable[[Any, Any], Any]  # from a fitted estimator and its test input to an answer
 
 _CODE = cache.code_digest("experiments")
@@ -71,14 +72,16 @@ def run_nested_folds(
     check_choice("features_from", features_from, ("train", "all"))
     plans = [make_plan(model, share_all=features_from == "all") for model in models]
     distinct_plans = list({plan.key: plan for plan in plans}.values())
-    study = _Study(clips, labels, ask, _study_key(clips, labels, ask))
+    clips_key = cache.digest(_CODE, list(clips))
+    raw_clips = Output(dict(enumerate(clips)))
+    study = _Study(raw_clips, clips_key, labels, ask, _study_key(clips_key, labels, ask))
 
     if features_from == "all":
         every_fold = list(chain.from_iterable(groups))
         jobs = [_Job(study, distinct_plans, np.arange(len(clips)), every_fold)]
     else:
         jobs = [_Job(study, distinct_plans, group[0].train, group) for group in groups]
-    fixed = _fixed_first_steps(jobs, clips)
+    fixed = _fixed_first_steps(jobs, study)
     finished = parallel_map(partial(_Job.run, fixed=fixed), jobs, "folds", remote=True)
 
     # The jobs answer fold after fold, so deal each model's answers back into the groups.
@@ -93,7 +96,8 @@ def run_nested_folds(
 class _Study(NamedTuple):
     """What all the jobs of one run have in common."""
 
-    clips: Clips
+    raw_clips: Output
+    clips_key: str  # a hash of the clips and of our code
     labels: np.ndarray
     ask: Question
     key: str | None  # None if the answers must not be cached
@@ -130,18 +134,17 @@ class _Job:
                     answers[plan.key] = answer
         return list(lacking.values())
 
-    def run(self, fixed: dict[str, list[np.ndarray]]) -> list[dict[str, Any]]:
-        """Every fold's answers. `fixed` holds the ready output of some first steps, by key."""
+    def run(self, fixed: dict[str, Output]) -> list[dict[str, Any]]:
+        """Every fold's answers. `fixed` holds the output of some first steps, by key."""
         with cache.reusing():
-            raw_clips = dict(enumerate(self.study.clips))
             # A cluster's worker has a cache of its own, so look again.
-            self.descend(raw_clips, self.unfinished(), depth=0, fixed=fixed)
+            self.descend(self.study.raw_clips, self.unfinished(), depth=0, fixed=fixed)
         return self.answers
 
     def descend(
-        self, features: Features, plans: list[Plan], depth: int, fixed: dict[str, list[np.ndarray]]
+        self, output: Output, plans: list[Plan], depth: int, fixed: dict[str, Output]
     ) -> None:
-        """Finish `plans`, whose first `depth` steps are the same and gave `features`.
+        """Finish `plans`, whose first `depth` steps are the same and give `output`.
 
         The steps form a tree. Walking one branch at a time holds few features in memory.
         """
@@ -154,13 +157,15 @@ class _Job:
                 branches[plan.shared[depth].key].append(plan)
 
         if ready:
-            parallel_map(partial(self.answer_fold, features, ready), range(len(self.folds)))
+            parallel_map(partial(self.answer_fold, output.get(), ready), range(len(self.folds)))
         for key, branch in branches.items():
             if key in fixed:
-                output = dict(enumerate(fixed[key]))
+                following = fixed[key]
             else:
-                output = self.apply(branch[0].shared[depth].transformer, features)
-            self.descend(output, branch, depth + 1, fixed={})  # only first steps are in `fixed`
+                steps = branch[0].shared[: depth + 1]
+                apply_step = partial(self.apply, steps[-1].transformer)
+                following = StepOutput(apply_step, output, self.features_key(steps))
+            self.descend(following, branch, depth + 1, fixed={})  # only first steps are in `fixed`
 
     def apply(self, transformer: Any, features: Features) -> Features:
         """Fit a copy of one step, with no labels, and pass every clip of the job through it."""
@@ -204,29 +209,51 @@ class _Job:
             return None
         return cache.digest(self.study.key, self.fold_keys[number], plan.key)
 
+    def features_key(self, steps: list[Step]) -> str | None:
+        """Where the cache keeps what these steps make of the job's clips, if it may."""
+        if not all(step.repeatable for step in steps):
+            return None
+        step_keys = [step.key for step in steps]
+        return cache.digest(self.study.clips_key, self.fold_keys[0], step_keys)
 
-def _study_key(clips: Clips, labels: np.ndarray, ask: Question) -> str | None:
+    def has_features_for(self, plan: Plan) -> bool:
+        """Whether the cache holds the output of any of the plan's shared steps."""
+        for count in range(1, len(plan.shared) + 1):
+            key = self.features_key(plan.shared[:count])
+            if key and cache.has(key):
+                return True
+        return False
+
+
+def _study_key(clips_key: str, labels: np.ndarray, ask: Question) -> str | None:
     """A hash of our code, the data and the question, or None if we cannot vouch for `ask`."""
     if not (inspect.isfunction(ask) and ask.__module__.startswith("lipbook.")):
         return None
     if ask.__closure__:  # its answer may depend on values that we cannot see
         return None
     ask_source = inspect.getsource(inspect.getmodule(ask) or ask)
-    return cache.digest(_CODE, ask_source, ask.__qualname__, list(clips), labels.tolist())
+    return cache.digest(clips_key, ask_source, ask.__qualname__, labels.tolist())
 
 
-def _fixed_first_steps(jobs: list[_Job], clips: Clips) -> dict[str, list[np.ndarray]]:
+def _fixed_first_steps(jobs: list[_Job], study: _Study) -> dict[str, Output]:
     """The output of each first step that learns nothing, and so is the same in every fold."""
-    steps = {}
+    outputs: dict[str, Output] = {}
     for job in jobs:
         for plan in job.unfinished():
-            if not plan.shared:
+            if not plan.shared or job.has_features_for(plan):
                 continue
-            step, key = plan.shared[0]
-            if isinstance(step, ClipTransformer) and not step.learns():
-                steps[key] = step
+            step, key, repeatable = plan.shared[0]
+            if key not in outputs and isinstance(step, ClipTransformer) and not step.learns():
+                cache_key = cache.digest(study.clips_key, key) if repeatable else None
+                outputs[key] = StepOutput(partial(_transform, step), study.raw_clips, cache_key)
     with one_blas_thread():
-        return {key: step.transform(clips) for key, step in steps.items()}
+        for output in outputs.values():
+            output.get()  # now, while every core is free for it
+    return outputs
+
+
+def _transform(step: ClipTransformer, features: Features) -> Features:
+    return dict(zip(features, step.transform(list(features.values())), strict=True))
 
 
 def _take(items: Any, count: int) -> list[Any]:

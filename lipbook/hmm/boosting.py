@@ -157,11 +157,13 @@ class BoostedHMMClassifier(ClassifierMixin, BaseEstimator):
         self.stopped_at_: float | None = None
         weights = np.full(n_clips, 1 / n_clips)
         candidates = list(range(len(pool)))
+        attempts: dict[int, _Attempt] = {}
         for number in range(1, self.n_rounds + 1):
-            # 1. Try every candidate.
-            attempt = partial(self._attempt, pool, truth, weights)
-            outcomes = parallel_map(attempt, candidates, f"round {number}")
-            attempts = dict(zip(candidates, outcomes, strict=True))
+            # 1. Try every candidate, unless it was tried with these very weights.
+            if not attempts:
+                attempt = partial(self._attempt, pool, truth, weights)
+                outcomes = parallel_map(attempt, candidates, f"round {number}")
+                attempts = dict(zip(candidates, outcomes, strict=True))
             if number == 1:
                 self.unweighted_ = tuple(outcome.bank for outcome in outcomes)
             errors, ranking = _rank(attempts, weights, len(pool))
@@ -182,8 +184,11 @@ class BoostedHMMClassifier(ClassifierMixin, BaseEstimator):
                 break
 
             # 3. Reweight.
-            weights = reweight(weights, best.wrong, vote)
             candidates.remove(choice)
+            del attempts[choice]
+            if best.wrong.any():  # a flawless round leaves the weights as they are
+                weights = reweight(weights, best.wrong, vote)
+                attempts = {}
         return self
 
     def check_parameters(self, pool_size: int) -> None:
