@@ -244,3 +244,16 @@ def test_models_grow_with_long_clips_unless_told_otherwise(
 def test_words_get_exactly_the_model_that_was_designed(small, fitted):
     designed = Multistream(n_frames=24, n_states=12).fit(small.clips[:18], small.words[:18])
     np.testing.assert_array_equal(designed.pipeline_[-1].means_, fitted.pipeline_[-1].means_)
+
+
+@pytest.mark.parametrize("name", motion.STREAMS)
+def test_reordered_maps_are_those_of_the_mirrored_clip(name):
+    frames = motion.log_frames(noise(4, 36, 48))
+    stream = motion.STREAMS[name]
+    np.testing.assert_allclose(stream(frames), stream(frames, mirror_order=None), atol=1e-3)
+
+
+@pytest.mark.parametrize("n_frames", [2, 3, 6])
+def test_rate_is_numpys_gradient(n_frames):
+    values = noise(n_frames, 3, 2)
+    np.testing.assert_array_equal(motion.rate(values), np.gradient(values, axis=0))

@@ -13,6 +13,7 @@ from scipy import ndimage
 
 from lipbook.checks import check_choice
 from lipbook.features.base import Clips, ClipTransformer
+from lipbook.features.compiled import kernel
 from lipbook.features.dynamics import Center
 from lipbook.parallel import parallel_map
 
@@ -27,6 +28,8 @@ TINY = 1e-4  # far below a grey level, and far above rounding
 # The twelve directions (t, y, x) from the centre of a cube to the middles of its edges
 _TO_EDGES = [way for way in itertools.product((-1, 0, 1), repeat=3) if np.count_nonzero(way) == 2]
 DIRECTIONS = np.array(_TO_EDGES, np.float32) / np.float32(np.sqrt(2))
+# A mirror swaps the maps of directions that differ only in the sign of x.
+_GRADIENT_MIRROR_ORDER = [_TO_EDGES.index((t, y, -x)) for t, y, x in _TO_EDGES]
 CONE = 0.7  # the cosine of the widest angle at which a gradient still counts for a direction
 TIME_GAIN = 1.5  # how much more a change in time counts than one in space
 _GRADIENT_BLUR = 0.7  # pixels; differences would magnify the noise of unblurred frames
@@ -37,6 +40,8 @@ ENVELOPE = 1.9  # the window's deviation in pixels
 _GABOR_RADIUS = 8  # pixels: over four deviations of the window
 ANGLES = np.arange(4) * np.pi / 4
 WEAK_EDGE = 0.3  # of the mean strength; added to the divisor of (12.3) to keep it from zero
+# A mirror swaps the two oblique angles, and the two ways in which upright stripes can drift.
+_GABOR_MIRROR_ORDER = [0, 1, 2, 4, 3, *range(15, 20), *range(10, 15), *range(5, 10)]
 
 
 def smooth(images: np.ndarray, rows: int, columns: int, spread: float = 0.5) -> np.ndarray:
@@ -58,8 +63,8 @@ def smooth(images: np.ndarray, rows: int, columns: int, spread: float = 0.5) -> 
     *leading, height, width = images.shape
     down = _averaging_matrix(height, rows, spread)
     across = _averaging_matrix(width, columns, spread)
-    narrowed = images.reshape(-1, width) @ across.T  # one large product is quicker than many small
-    return down @ narrowed.reshape(*leading, height, columns)
+    lowered = (down @ images).reshape(-1, width)  # one large product is quicker than many small
+    return (lowered @ across.T).reshape(*leading, rows, columns)
 
 
 def log_frames(clip: np.ndarray) -> np.ndarray:
@@ -98,7 +103,13 @@ def rate(values: np.ndarray) -> np.ndarray:
     """
     if len(values) == 1:
         return np.zeros_like(values)
-    return np.gradient(values, axis=0)
+    changes = np.empty(values.shape, np.result_type(values, 0.5))
+    np.subtract(values[2:], values[:-2], out=changes[1:-1], dtype=changes.dtype)
+    changes[1:-1] *= 0.5
+    # The first and last frames have a neighbour on one side only.
+    changes[0] = np.subtract(values[1], values[0], dtype=changes.dtype)
+    changes[-1] = np.subtract(values[-1], values[-2], dtype=changes.dtype)
+    return changes
 
 
 def gradient_maps(frames: np.ndarray) -> np.ndarray:
@@ -116,14 +127,14 @@ def gradient_maps(frames: np.ndarray) -> np.ndarray:
     """
     frames = smooth(frames, HEIGHT, WIDTH, spread=_GRADIENT_BLUR)
     slope_y, slope_x = np.gradient(frames, axis=(1, 2))
-    gradients = np.stack([rate(frames), slope_y, slope_x])
-    root_mean_squares = np.sqrt(np.mean(gradients**2, axis=(1, 2, 3), keepdims=True))
-    gradients /= root_mean_squares + TINY
-    gradients[0] *= TIME_GAIN
-    lengths = np.sqrt((gradients**2).sum(axis=0))
-    maps = np.tensordot(DIRECTIONS, gradients, axes=1)
-    maps -= CONE * lengths
-    return np.maximum(maps, 0, out=maps)
+    gradients = np.stack([rate(frames), slope_y, slope_x]).reshape(3, -1)
+    root_mean_squares = np.sqrt(np.vecdot(gradients, gradients) / frames.size)
+    gains = np.array([TIME_GAIN, 1, 1], np.float32) / (root_mean_squares + TINY)
+    gradients *= gains[:, None]
+    maps = np.empty((len(DIRECTIONS), *frames.shape), np.float32)
+    by_frame = (len(frames), HEIGHT * WIDTH)
+    _fill_cones(maps.reshape(-1, *by_frame), gradients.reshape(-1, *by_frame), DIRECTIONS)
+    return maps
 
 
 def gabor_maps(frames: np.ndarray) -> np.ndarray:
@@ -143,21 +154,27 @@ def gabor_maps(frames: np.ndarray) -> np.ndarray:
     small = smooth(frames, rows, columns)
     half_wavelength = 0.5 / FREQUENCY
     small -= smooth(small, rows, columns, spread=half_wavelength)  # drop the slow shading
-    maps = []
-    for angle in ANGLES:
-        down = _gabor_matrix(rows, np.sin(angle))
-        across = _gabor_matrix(columns, np.cos(angle))
-        response = down @ small @ across.T
-        response /= np.abs(response).mean() + TINY
+    maps = np.empty((len(ANGLES), 5, *small.shape), np.float32)
+    for angle, five_maps in zip(ANGLES, maps, strict=True):
+        response = _gabor_response(small, angle)  # z
+        response *= 1 / (np.abs(response).mean() + TINY)
         strength = np.abs(response)
-        change = rate(response) * response.conj() / (strength + WEAK_EDGE)  # (12.3)
-        growth = change.real
-        drift = change.imag
-        maps += [strength, growth, -growth, drift, -drift]
-    return np.maximum(maps, 0)  # each sign has its own map, so that averaging cannot cancel them
+        change = rate(response) * response.conj()  # the top of (12.3)
+        divisor = strength + WEAK_EDGE
+        growth = change.real / divisor
+        drift = change.imag / divisor
+        np.stack([strength, growth, -growth, drift, -drift], out=five_maps)
+    np.maximum(maps, 0, out=maps)  # each sign has its own map, so that averaging cannot cancel them
+    return maps.reshape(-1, *small.shape)
 
 
-def describe(frames: np.ndarray, maps: Maps, power: float, cells: int = CELLS) -> np.ndarray:
+def describe(
+    frames: np.ndarray,
+    maps: Maps,
+    power: float,
+    cells: int = CELLS,
+    mirror_order: Sequence[int] | None = None,
+) -> np.ndarray:
     """Turn a clip into a stream: its maps, averaged over a grid, compressed and centred.
 
     Parameters
@@ -170,6 +187,9 @@ def describe(frames: np.ndarray, maps: Maps, power: float, cells: int = CELLS) -
         The averages are raised to it. Below 1, a small movement counts beside a large one.
     cells
         The grid's size, down and across.
+    mirror_order
+        If the mirrored clip's maps are just the clip's own, flipped and in another order, that
+        order. It saves computing them.
 
     Returns
     -------
@@ -177,7 +197,10 @@ def describe(frames: np.ndarray, maps: Maps, power: float, cells: int = CELLS) -
         It has mean zero over the clip and mean square one, or is all zeros if the clip is still.
     """
     as_seen = smooth(maps(frames), cells, cells)
-    mirrored = smooth(maps(frames[..., ::-1]), cells, cells)
+    if mirror_order is None:
+        mirrored = smooth(maps(frames[..., ::-1]), cells, cells)
+    else:
+        mirrored = as_seen[list(mirror_order), ..., ::-1]
     # With the mirror image added, the grid's two halves say the same, so keep only the left.
     left_half = (as_seen + mirrored)[..., : cells // 2]
     by_frame = left_half.swapaxes(0, 1).reshape(len(frames), -1)
@@ -195,9 +218,15 @@ def _brightness_map(frames: np.ndarray) -> np.ndarray:
 
 
 STREAMS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "pixels": functools.partial(describe, maps=_brightness_map, power=1, cells=16),
-    "gradients": functools.partial(describe, maps=gradient_maps, power=1 / 3),
-    "gabor": functools.partial(describe, maps=gabor_maps, power=0.4),
+    "pixels": functools.partial(
+        describe, maps=_brightness_map, power=1, cells=16, mirror_order=[0]
+    ),
+    "gradients": functools.partial(
+        describe, maps=gradient_maps, power=1 / 3, mirror_order=_GRADIENT_MIRROR_ORDER
+    ),
+    "gabor": functools.partial(
+        describe, maps=gabor_maps, power=0.4, mirror_order=_GABOR_MIRROR_ORDER
+    ),
 }
 
 
@@ -231,6 +260,32 @@ class Streams(ClipTransformer):
         return np.hstack([STREAMS[name](frames) for name in self.names])
 
 
+@kernel
+def _fill_cones(maps: np.ndarray, gradients: np.ndarray, directions: np.ndarray) -> None:
+    """Fill (12, frames, pixels) `maps` with (12.2), from (3, frames, pixels) `gradients`."""
+    _, n_frames, n_pixels = gradients.shape
+    thresholds = np.empty(n_pixels, np.float32)
+    for t in range(n_frames):
+        g_t = gradients[0, t]
+        g_y = gradients[1, t]
+        g_x = gradients[2, t]
+        for i in range(n_pixels):
+            thresholds[i] = np.float32(CONE) * np.sqrt(g_t[i] ** 2 + g_y[i] ** 2 + g_x[i] ** 2)
+        for k in range(len(directions)):
+            u_t, u_y, u_x = directions[k]
+            for i in range(n_pixels):
+                along = u_t * g_t[i] + u_y * g_y[i] + u_x * g_x[i]
+                maps[k, t, i] = max(along - thresholds[i], np.float32(0))
+
+
+def _gabor_response(frames: np.ndarray, angle: float) -> np.ndarray:
+    """Convolve real frames with the Gabor kernel of one angle, an axis at a time."""
+    _, rows, columns = frames.shape
+    down = _gabor_matrix(rows, np.sin(angle))
+    across = _gabor_matrix(columns, np.cos(angle))
+    return down @ (frames.reshape(-1, columns) @ across.T).reshape(frames.shape)
+
+
 @functools.lru_cache(maxsize=256)
 def _averaging_matrix(n_pixels: int, n_cells: int, spread: float) -> np.ndarray:
     """(cells, pixels): each cell's Gaussian weights along one axis."""
@@ -250,5 +305,5 @@ def _gabor_matrix(size: int, share: float) -> np.ndarray:
     offsets = np.arange(-_GABOR_RADIUS, _GABOR_RADIUS + 1)
     window = np.exp(-((offsets / ENVELOPE) ** 2) / 2)
     wave = np.exp(2j * np.pi * FREQUENCY * share * offsets)
-    kernel = window / window.sum() * wave
-    return ndimage.convolve1d(np.eye(size), kernel, axis=0, mode="nearest").astype(np.complex64)
+    weights = window / window.sum() * wave
+    return ndimage.convolve1d(np.eye(size), weights, axis=0, mode="nearest").astype(np.complex64)

@@ -324,7 +324,7 @@ def _unit_length(images: np.ndarray) -> np.ndarray:
 
 def _lengths(vectors: np.ndarray) -> np.ndarray:
     """(..., 1): the length of each of (..., d) vectors, kept from zero."""
-    return np.sqrt(np.vecdot(vectors, vectors, keepdims=True)) + _NOT_ZERO
+    return np.sqrt(np.vecdot(vectors, vectors))[..., None] + _NOT_ZERO
 
 
 def _blur(images: np.ndarray, sigma: float) -> np.ndarray:
