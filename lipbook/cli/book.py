@@ -104,6 +104,8 @@ def _list_parameters(path: Path) -> None:
     for name, parameter in declared(path).items():
         click.echo(f"  {name}: {parameter.annotation} = {parameter.default!r}")
         click.echo(f"      {parameter.meaning}")
+        if parameter.allowed:
+            click.echo(f"      Allowed: {parameter.allowed}")
 
 
 def _run_chapter(path: Path, given: dict[str, Any], out: Path) -> None:

@@ -3,15 +3,16 @@
 import json
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from xxhash import xxh3_128
 
 from lipbook.checks import CLIP_AXES, check_choice, check_clips, check_labels
+from lipbook.choices import Framing
 from lipbook.corpus.names import count_takes, wanted_clips
 
-FRAMINGS = ("face", "loose", "mouth")
+FRAMINGS = get_args(Framing)
 LUMA = np.array([0.299, 0.587, 0.114])  # how bright red, green and blue look
 
 

@@ -4,9 +4,10 @@ Chapter 2 explains what they share, and chapters 5 to 7 the representations.
 """
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, get_args
 
 from lipbook.checks import check_choice, check_count, check_switch
+from lipbook.choices import Scaling
 from lipbook.docstrings import inherits_parameters
 from lipbook.experiments.base import Recognizer
 from lipbook.features.base import ClipTransformer
@@ -24,7 +25,7 @@ from lipbook.features.filters import (
 from lipbook.features.normalization import Normalizer
 from lipbook.features.stepwise import StepwiseSelection, check_n_variables
 
-SCALINGS = ("pooled", "centered")
+SCALINGS = get_args(Scaling)
 LONGEST_PAPER_SELECTION = 150  # variables; the paper tries 50, 100 and 150
 
 

@@ -3,16 +3,17 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
 from lipbook.cache import digest
 from lipbook.checks import check_choice, check_count
+from lipbook.choices import Protocol
 from lipbook.corpus import Corpus
 
-PROTOCOLS = ("unseen-speaker", "seen-speaker")
+PROTOCOLS = get_args(Protocol)
 # A name, a scikit-learn splitter, or (train, test) pairs
 Protocol: TypeAlias = str | BaseCrossValidator | Iterable[tuple[Any, Any]]
 

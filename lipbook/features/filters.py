@@ -5,13 +5,14 @@ Chapter 6, equations 6.1 and 6.2.
 
 import itertools
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lipbook.cache import reusable
 from lipbook.checks import check_choice, check_count
+from lipbook.choices import ICAKernel
 from lipbook.features.base import Clips, ClipTransformer
 from lipbook.features.bases import (
     FAINTEST_VARIANCE,
@@ -30,7 +31,7 @@ PATCHES_PER_FRAME = 20
 MAX_PATCHES = 18_680  # the paper's 20 from each of 934 frames
 N_KERNELS = 10
 N_PATCH_COMPONENTS = 40
-ICA_KERNELS = ("basis", "filter")
+ICA_KERNELS = get_args(ICAKernel)
 MAX_SIGMA = 20
 _CUTOFF_SIGMAS = 4
 # The centres of the left half of a 15 x 20 grid of cells.

@@ -8,13 +8,14 @@ Directions turn anticlockwise on the screen: 0 has vertical stripes and 4 has ho
 import functools
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 from scipy import ndimage
 
 from lipbook.cache import reusable
 from lipbook.checks import check_choice
+from lipbook.choices import GaborBorder
 from lipbook.features.base import Clips, ClipTransformer
 from lipbook.features.spectral import SMALL_HEIGHT, SMALL_WIDTH, principal_axes
 from lipbook.parallel import parallel_map
@@ -34,7 +35,7 @@ MAX_DELTA = 12.57  # 4 pi, rounded up
 # The ways to invent what lies outside a block, and scipy's names for them
 BORDERS = {"zero": "constant", "reflect": "reflect", "nearest": "nearest", "wrap": "wrap"}
 # "neighbors" invents nothing within the mouth: a kernel sees the other blocks' own pixels.
-BORDER_RULES = (*BORDERS, "neighbors")
+BORDER_RULES = get_args(GaborBorder)
 _FRAMES_AT_ONCE = 64  # bounds the memory that a long clip's magnitudes take
 _FINEST_FREQUENCY = np.pi / 2  # radians a pixel: a wavelength of four pixels
 

@@ -8,7 +8,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, get_args
 
 import numpy as np
 from scipy.special import log_softmax, softmax
@@ -16,6 +16,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from lipbook.checks import check_choice, check_clips, check_count, check_labels
+from lipbook.choices import Combination
 from lipbook.hmm import reference
 from lipbook.hmm.classifier import HMMClassifier
 from lipbook.hmm.sequences import Sequences
@@ -24,7 +25,7 @@ from lipbook.parallel import parallel_map
 # Each rule's default learning rate. M1's is the paper's. SAMME's votes are larger, and undamped
 # they would leave each word's model only a few heavy clips to learn from.
 RULES = {"samme": 0.25, "m1": 1.0}
-COMBINATIONS = ("log-likelihood", "likelihood", "posterior", "vote")
+COMBINATIONS = get_args(Combination)
 LEAST_WEIGHT = 1e-100  # a weight that reached zero could drop a word from the next banks
 ROUNDING = 1e-9  # keeps an error that is at the limit from passing by rounding
 

@@ -5,7 +5,7 @@ Chapter 3: recognition is equation 3.3, and training equations 3.13 to 3.15.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, get_args
 
 import numpy as np
 from scipy.special import log_softmax, softmax
@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from lipbook.checks import check_choice, check_count, check_labels, check_switch
+from lipbook.choices import MOST_GAUSSIANS, MOST_STATES, Covariance
 from lipbook.hmm import reference
 from lipbook.hmm.checks import check_bank, check_number, check_weights, left_right
 from lipbook.hmm.engine import inference
@@ -24,9 +25,7 @@ from lipbook.hmm.sequences import Sequences
 if TYPE_CHECKING:
     from hmmlearn.hmm import GMMHMM
 
-COVARIANCES = ("diag", "tied-diag", "tied-spherical")
-MOST_STATES = 256
-MOST_GAUSSIANS = 256
+COVARIANCES = get_args(Covariance)
 LOWEST_FLOOR = 1e-6  # below that, float32 products lose the answer
 Data = Iterable[np.ndarray] | Sequences
 

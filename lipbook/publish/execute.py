@@ -174,4 +174,5 @@ def _with_overrides_and_probes(job: Job) -> NotebookNode:
 
 def _tagged(source: str, tag: str) -> NotebookNode:
     cell_id = f"{tag}-{cache.digest(source)[:8]}"  # the default id is random, so runs would differ
-    return new_code_cell(source, id=cell_id, metadata={"tags": [tag]})
+    metadata = {"tags": [tag], "slideshow": {"slide_type": "skip"}}
+    return new_code_cell(source, id=cell_id, metadata=metadata)

@@ -74,6 +74,8 @@ def _section(title: str, parameters: Parameters) -> str:
     for name, parameter in parameters.items():
         meaning = _escape_markdown(parameter.meaning) or "-"
         text += f"`{name}: {parameter.annotation} = {parameter.default!r}`\n: {meaning}\n\n"
+        if parameter.allowed:
+            text += f"  Allowed: {_escape_markdown(parameter.allowed)}.\n\n"
     return text
 
 
