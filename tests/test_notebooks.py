@@ -46,8 +46,8 @@ def test_a_shared_parameter_has_one_type():
     for path in NOTEBOOKS:
         for name, parameter in declared(path).items():
             # Chapters may offer different choices: a build refuses one that any of them lacks.
-            kind = re.sub(r"Literal\[.*?\]", "Literal", parameter.annotation)
-            types[name].add(kind.removesuffix(" | None"))
+            kind = re.sub(r"\w+Border", "Border", parameter.annotation)
+            types[name].add(re.sub(r"^Optional\[(.*)\]$", r"\1", kind))
     assert {name: kinds for name, kinds in types.items() if len(kinds) > 1} == {}
 
 

@@ -67,7 +67,8 @@ def stand_in_book(tmp_path, monkeypatch):
         path = find_page(name, SHIPPED)
         cells = code_cells(read_notebook(path))
         [parameters] = [cell for cell in cells if has_tag(cell, "parameters")]
-        imports = re.findall(r"^from (?:typing|pydantic) .*", cells[0].source, re.MULTILINE)
+        type_import = r"^from (?:typing|pydantic|lipbook\.choices) import (?:\([^)]*\)|.*)"
+        imports = re.findall(type_import, cells[0].source, re.MULTILINE)
         stand_in = [prose(f"# {name}"), code("\n".join(imports)), parameters, results("{'x': 1}")]
         write_cells(tmp_path / "notebooks" / path.name, stand_in)
     for name in FOLDERS:
