@@ -37,8 +37,9 @@ class Plan(NamedTuple):
 def make_plan(model: Any, share_all: bool = False) -> Plan:
     """Divide a fresh copy of `model`. `share_all` also shares steps that we cannot vouch for."""
     parts = _parts(clone(model, safe=False))
-    if isinstance(parts[-1], HMMClassifier):
-        parts[-1].check_parameters()  # now, and not after minutes of work on the features
+    for part in parts:
+        if isinstance(part, ClipTransformer | HMMClassifier):
+            part.check_parameters()  # now, and not after minutes of work on the features
     if share_all and len(parts) == 1:
         raise ValueError(
             f'features_from="all" needs a model whose steps can be fitted one by one: a Pipeline, '

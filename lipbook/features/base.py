@@ -72,6 +72,12 @@ class ClipTransformer(TransformerMixin, BaseEstimator):
         """
         raise NotImplementedError
 
+    def check_parameters(self) -> None:
+        """Raise ValueError for a parameter that is out of range whatever the clips.
+
+        `evaluate` calls it before any work. By default it checks nothing.
+        """
+
     def learns(self) -> bool:
         """Whether the output depends on the training clips.
 

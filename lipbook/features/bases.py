@@ -91,8 +91,13 @@ class GlobalBasis(LinearStep):
     max_frames: int | None = MAX_FRAMES
     random_state: int | None = 0
 
-    def fit(self, clips: Clips, words: Any = None) -> Self:
+    def check_parameters(self) -> None:
         check_choice("method", self.method, ("pca", "ica-image", "ica-pixel"))
+        check_count("n_components", self.n_components, high=MAX_COMPONENTS)
+        check_sampling(self.max_frames, self.random_state)
+
+    def fit(self, clips: Clips, words: Any = None) -> Self:
+        self.check_parameters()
         frames = sample_frames(clips, self.max_frames)
         seed = fixed_seed(self.random_state)
         limit = min(len(frames) - 1, MAX_COMPONENTS)
@@ -395,6 +400,19 @@ def fixed_seed(random_state: int | None) -> int:
         return int(np.random.default_rng().integers(_SEED_COUNT))
     check_count("random_state", random_state, low=0, high=_SEED_COUNT - 1)
     return int(random_state)
+
+
+def check_sampling(max_frames: int | None, random_state: int | None) -> None:
+    """Refuse what `sample_frames` or `fixed_seed` would refuse.
+
+    Parameters
+    ----------
+    max_frames, random_state
+        As those two take them.
+    """
+    if max_frames is not None:
+        check_count("max_frames", max_frames, low=2)
+    fixed_seed(random_state)
 
 
 class _Band(NamedTuple):

@@ -27,7 +27,7 @@ class CappedPCA(FramePCA):
     """
 
     def fit(self, clips: Clips, words: Any = None) -> Self:
-        check_count("n_components", self.n_components)
+        self.check_parameters()
         rows = np.concatenate(clips)
         n_frames, n_values = rows.shape
         n_components = min(self.n_components, n_frames, n_values)
@@ -52,8 +52,11 @@ class Resample(ClipTransformer):
 
     n_frames: int = 24
 
-    def transform_clip(self, clip: np.ndarray) -> np.ndarray:
+    def check_parameters(self) -> None:
         check_count("n_frames", self.n_frames, low=2, high=MOST_FRAMES)
+
+    def transform_clip(self, clip: np.ndarray) -> np.ndarray:
+        self.check_parameters()
         old_times = np.arange(len(clip))
         new_times, spacing = np.linspace(0, len(clip) - 1, self.n_frames, retstep=True)
         # A new frame is a triangular average of old ones, wide enough that none is skipped.
@@ -82,8 +85,11 @@ class Context(ClipTransformer):
 
     reach: int = 3
 
-    def transform_clip(self, clip: np.ndarray) -> np.ndarray:
+    def check_parameters(self) -> None:
         check_count("context", self.reach, low=0, high=MOST_FRAMES)
+
+    def transform_clip(self, clip: np.ndarray) -> np.ndarray:
+        self.check_parameters()
         offsets = [-self.reach, 0, self.reach] if self.reach else [0]
         times = np.add.outer(np.arange(len(clip)), offsets)
         times = times.clip(0, len(clip) - 1)

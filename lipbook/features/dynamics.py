@@ -75,10 +75,13 @@ class LogisticScaling(ClipTransformer):
     gain: float = 1.0
     n_groups: int = 2
 
-    def transform_clip(self, clip: np.ndarray) -> np.ndarray:
+    def check_parameters(self) -> None:
         check_count("n_groups", self.n_groups)
         if not 0 < self.gain < np.inf:
             raise ValueError(f"gain={self.gain!r}: expected a positive number")
+
+    def transform_clip(self, clip: np.ndarray) -> np.ndarray:
+        self.check_parameters()
         if clip.ndim != 2 or clip.shape[1] % self.n_groups:
             raise ValueError(f"Cannot split shape {clip.shape} into {self.n_groups} feature groups")
         groups = np.array(clip, np.float32, order="C").reshape(len(clip), self.n_groups, -1)

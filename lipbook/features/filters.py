@@ -18,6 +18,7 @@ from lipbook.features.bases import (
     FAINTEST_VARIANCE,
     MAX_FRAMES,
     LinearStep,
+    check_sampling,
     fixed_seed,
     infomax,
     rank_components,
@@ -63,6 +64,10 @@ class GaussianFilter(LinearStep):
 
     sigma: float = 3.0
     border: str = "reflect"
+
+    def check_parameters(self) -> None:
+        _check_sigma(self.sigma)
+        check_choice("border", self.border, BORDERS)
 
     def fit(self, clips: Clips, words: Any = None) -> Self:
         kernel = gaussian_kernel(self.sigma)
@@ -115,9 +120,14 @@ class FilterBank(LinearStep):
     random_state: int | None = 0
     ica_kernel: str = field(default="basis", kw_only=True)
 
-    def fit(self, clips: Clips, words: Any = None) -> Self:
+    def check_parameters(self) -> None:
         check_choice("method", self.method, ("pca", "ica"))
         check_ica_settings(self.n_patch_components, self.ica_kernel)
+        check_choice("border", self.border, BORDERS)
+        check_sampling(self.max_frames, self.random_state)
+
+    def fit(self, clips: Clips, words: Any = None) -> Self:
+        self.check_parameters()
         seed = fixed_seed(self.random_state)
         frames = sample_frames(clips, self.max_frames)
         patches, _ = sample_patches(frames, seed)
@@ -252,8 +262,7 @@ def gaussian_kernel(sigma: float) -> np.ndarray:
     ndarray
         A square that sums to one, cut off at four deviations from its centre.
     """
-    if not 0 < sigma <= MAX_SIGMA:
-        raise ValueError(f"sigma={sigma!r}: expected a number above 0 and at most {MAX_SIGMA}")
+    _check_sigma(sigma)
     radius = int(_CUTOFF_SIGMAS * sigma + 0.5)  # to the nearest pixel
     offsets = np.arange(-radius, radius + 1)
     profile = np.exp(-0.5 * (offsets / sigma) ** 2)
@@ -292,3 +301,8 @@ def _landing_matrices(centres: np.ndarray, length: int, size: int, border: str) 
     # Row i of the padded identity marks the pixel that the padded axis shows at position i.
     padded = np.pad(identity, [(size // 2, size // 2), (0, 0)], BORDERS[border])
     return np.array([padded[centre : centre + size].T for centre in centres])
+
+
+def _check_sigma(sigma: float) -> None:
+    if not 0 < sigma <= MAX_SIGMA:
+        raise ValueError(f"sigma={sigma!r}: expected a number above 0 and at most {MAX_SIGMA}")

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import ndimage
 
 from lipbook.cache import reusable
-from lipbook.checks import check_choice
+from lipbook.checks import check_choice, check_count
 from lipbook.choices import GaborBorder
 from lipbook.features.base import Clips, ClipTransformer
 from lipbook.features.spectral import SMALL_HEIGHT, SMALL_WIDTH, principal_axes
@@ -210,6 +210,12 @@ class BlockGabor(ClipTransformer):
     f: float = 2.0
     border: str = "zero"
     delta: float = DELTA
+
+    def check_parameters(self) -> None:
+        check_count("n_components", self.n_components, high=BLOCK_PIXELS)
+        wave_vectors(self.f)  # which checks it
+        check_choice("border", self.border, BORDER_RULES)
+        _check_delta(self.delta)
 
     def fit(self, clips: Clips, words: Any = None) -> Self:
         frames = np.concatenate(clips)

@@ -251,11 +251,14 @@ class Streams(ClipTransformer):
     def transform(self, clips: Clips) -> list[np.ndarray]:
         return parallel_map(self.transform_clip, clips)
 
-    def transform_clip(self, clip: np.ndarray) -> np.ndarray:
+    def check_parameters(self) -> None:
         if isinstance(self.names, str) or len(self.names) == 0:
             raise ValueError(f"streams={self.names!r}: expected a list from {', '.join(STREAMS)}")
         for name in self.names:
             check_choice("stream", name, STREAMS)
+
+    def transform_clip(self, clip: np.ndarray) -> np.ndarray:
+        self.check_parameters()
         frames = log_frames(clip)
         return np.hstack([STREAMS[name](frames) for name in self.names])
 

@@ -50,8 +50,11 @@ class Spectrum(ClipTransformer):
 
     kind: str = "dct"
 
-    def transform_clip(self, clip: np.ndarray) -> np.ndarray:
+    def check_parameters(self) -> None:
         check_choice("kind", self.kind, ("dct", "fft"))
+
+    def transform_clip(self, clip: np.ndarray) -> np.ndarray:
+        self.check_parameters()
         if self.kind == "dct":
             spectrum = scipy.fft.dctn(clip, axes=(1, 2), norm="ortho")
         else:
@@ -91,6 +94,9 @@ class FramePCA(ClipTransformer):
     """
 
     n_components: int = 60
+
+    def check_parameters(self) -> None:
+        check_count("n_components", self.n_components)
 
     def fit(self, clips: Clips, words: Any = None) -> Self:
         self.mean_, self.axes_ = principal_axes(np.concatenate(clips), self.n_components)

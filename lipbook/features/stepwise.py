@@ -62,12 +62,15 @@ class StepwiseSelection(FilterBank):
     selection: str = "stepwise"
     standardize: bool = False
 
-    def fit(self, clips: Clips, words: Any = None) -> Self:
+    def check_parameters(self) -> None:
         check_choice("selection", self.selection, SELECTIONS)
         check_switch("blocked", self.blocked)
         check_switch("standardize", self.standardize)
         check_n_variables(self.n_variables, self.blocked)
-        super().fit(clips)
+        super().check_parameters()
+
+    def fit(self, clips: Clips, words: Any = None) -> Self:
+        super().fit(clips)  # which checks the parameters first
 
         seed = fixed_seed(self.random_state) if self.selection == "random" else None
         frames = sample_frames(clips, self.max_frames)

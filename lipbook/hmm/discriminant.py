@@ -57,11 +57,14 @@ class StateLDA(ClipTransformer):
     n_realign: int = 3
     shrinkage: float = 0.25
 
-    def fit(self, clips: Clips, words: Any = None) -> Self:
+    def check_parameters(self) -> None:
         check_count("n_discriminants", self.n_discriminants)
         check_count("n_states", self.n_states, high=MOST_STATES)
         check_count("n_realign", self.n_realign, low=0)
         check_number("shrinkage", self.shrinkage, 0.001, 1000)
+
+    def fit(self, clips: Clips, words: Any = None) -> Self:
+        self.check_parameters()
         words = check_labels("words", words, len(clips))
         _, labels = np.unique(words, return_inverse=True)
 

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from lipbook.checks import CLIP_AXES, check_clips, check_count
+from lipbook.checks import CLIP_AXES, check_clips
 from lipbook.corpus.transcripts import TimedWord, check_transcripts
 from lipbook.features.base import Clips
 from lipbook.features.context import CappedPCA, Context
@@ -85,6 +85,12 @@ class SentenceHMM(BaseEstimator):
     shrinkage: float = ConnectedWordHMM.shrinkage
     beam: float = ConnectedWordHMM.beam
 
+    def check_parameters(self) -> None:
+        """Raise ValueError for a parameter out of range, so callers can do so before long work."""
+        for part in Streams(self.streams), CappedPCA(self.n_components), Context(self.context):
+            part.check_parameters()
+        self._unfitted_models().check_parameters()
+
     def fit(self, clips: Clips, transcripts: Transcripts) -> Self:
         """Learn the features, a model of every word and of silence, and the grammar.
 
@@ -101,9 +107,8 @@ class SentenceHMM(BaseEstimator):
         """
         clips = check_clips(clips, CLIP_AXES)
         transcripts = check_transcripts(transcripts, len(clips))
-        check_count("n_components", self.n_components)
-        names = ConnectedWordHMM().get_params()
-        hmm = ConnectedWordHMM(**{name: getattr(self, name) for name in names})
+        self.check_parameters()
+        hmm = self._unfitted_models()
         hmm.check_training([len(clip) for clip in clips], transcripts)  # before the long work
 
         n_frames = sum(len(clip) for clip in clips)
@@ -167,6 +172,10 @@ class SentenceHMM(BaseEstimator):
         """
         with one_blas_thread():
             return self._word_models().align(self._features(clips), transcripts)
+
+    def _unfitted_models(self) -> ConnectedWordHMM:
+        names = ConnectedWordHMM().get_params()
+        return ConnectedWordHMM(**{name: getattr(self, name) for name in names})
 
     def _word_models(self) -> ConnectedWordHMM:
         """The fitted word models, with the present settings of the search."""
