@@ -10,6 +10,7 @@ from lipbook.experiments.problems import ScoreWarning
 from lipbook.experiments.protocols import PROTOCOLS, Fold, folds
 from lipbook.experiments.results import Result
 from lipbook.experiments.sentences import SentenceHMM
+from lipbook.experiments.tables import score_table
 
 __all__ = [
     "PROTOCOLS",
@@ -22,6 +23,7 @@ __all__ = [
     "folds",
     "learning_curve",
     "recognizer",
+    "score_table",
 ]
 
 RECOGNIZERS: dict[str, type[Recognizer]] = {

@@ -9,18 +9,10 @@ from sklearn.base import BaseEstimator
 
 from lipbook.checks import check_count
 from lipbook.corpus import Corpus, Sentences
-from lipbook.corpus.names import fold_case
-from lipbook.experiments.problems import find_problems
-from lipbook.experiments.protocols import (
-    Fold,
-    Protocol,
-    folds,
-    originals,
-    speaker_folds,
-    without_copies,
-)
+from lipbook.experiments.designs import make_design
+from lipbook.experiments.protocols import Fold, Protocol, speaker_folds, without_copies
 from lipbook.experiments.results import Result
-from lipbook.experiments.runner import run_nested_folds
+from lipbook.experiments.runner import run_folds, run_nested_folds
 from lipbook.experiments.sentences import SentenceHMM, SentenceResult
 from lipbook.experiments.sentences.evaluation import evaluate_sentences
 
@@ -75,7 +67,7 @@ def evaluate(
     n_folds
         Leave out this many groups of speakers in turn, and not each speaker alone.
     test_corpus
-        Train once on all of `corpus`, and test on all of this. Words match whatever their case.
+        Train once on all of `corpus`, and test on all of this. Words match as folders' names do.
 
     Returns
     -------
@@ -143,90 +135,14 @@ def evaluate_many(
     >>> list(evaluate_many(models, corpus, "seen-speaker"))
     [3, 5]
     """
-    if test_corpus is None:
-        splits = folds(corpus, protocol, n_folds)
-        return _score(models, corpus, splits, inner_folds, features_from)
-
-    if n_folds or not isinstance(protocol, str) or protocol != "unseen-speaker":
-        raise ValueError("test_corpus is tested whole, so it takes no protocol and no n_folds")
-    both, split = _join(corpus, test_corpus)
-    results = _score(models, both, [split], inner_folds, features_from)
-    # Count positions from the start of `test_corpus`, which follows `corpus` in `both`.
-    return {
-        label: replace(result, test_index=result.test_index - len(corpus))
-        for label, result in results.items()
-    }
-
-
-def learning_curve(
-    model: BaseEstimator,
-    corpus: Corpus,
-    sizes: Iterable[int] | None = None,
-    *,
-    n_folds: int | None = None,
-    random_state: int | None = 0,
-) -> dict[int, Result]:
-    """Accuracy on unseen speakers against the number of training speakers.
-
-    Each fold puts its training speakers in a random order and trains on the first few. Every size
-    is tested on the same clips, so `statistics.paired` can compare any two.
-
-    Parameters
-    ----------
-    model, corpus, n_folds
-        As for `evaluate`.
-    sizes
-        Numbers of training speakers; by default 1, 2, 4, 8 and so on, and all that there are.
-    random_state
-        Seeds the order of the speakers.
-
-    Returns
-    -------
-    dict
-        The `Result` for each size, ready for `plots.accuracy_curves`.
-
-    Examples
-    --------
-    >>> import lipbook
-    >>> corpus = lipbook.load_corpus("synthetic", synthetic={"n_speakers": 4})
-    >>> list(learning_curve(lipbook.recognizer("dct", n_components=8), corpus))
-    [1, 2, 3]
-    """
-    splits = folds(corpus, "unseen-speaker", n_folds)
-    rng = np.random.default_rng(random_state)
-    orders = [rng.permutation(np.unique(corpus.speakers[fold.train])) for fold in splits]
-    most = min(len(order) for order in orders)
-    if sizes is None:
-        powers_of_two = [2**power for power in range(most.bit_length())]
-        sizes = sorted({*powers_of_two, most})
-    sizes = list(sizes)
-    for size in sizes:
-        check_count("size", size, high=most, why="the speakers left to train on")
-
-    curve = {}
-    for size in sizes:
-        smaller = []
-        for fold, order in zip(splits, orders, strict=True):
-            chosen = np.isin(corpus.speakers[fold.train], order[:size])
-            smaller.append(Fold(fold.train[chosen], fold.test))
-        curve[size] = evaluate(model, corpus, smaller)
-    return curve
-
-
-def _score(
-    models: Mapping[Label, BaseEstimator],
-    corpus: Corpus,
-    splits: list[Fold],
-    inner_folds: int,
-    features_from: str,
-) -> dict[Label, Result]:
-    groups = [[fold] for fold in splits]  # each is an outer fold, and then its inner folds
+    design = make_design(corpus, protocol, n_folds, test_corpus)
+    corpus = design.corpus  # which holds the test corpus too
+    groups = [[fold] for fold in design.folds]  # each is an outer fold, and then its inner folds
     if inner_folds:
         check_count("inner_folds", inner_folds, low=2)
-        original = originals(corpus.clips)
         for group in groups:
-            group.extend(_inner_folds(corpus, group[0], inner_folds, original))
-    problems = find_problems(corpus, splits)
+            group.extend(_inner_folds(corpus, group[0], inner_folds, design.original))
+    problems = design.problems()
     answers = run_nested_folds(
         list(models.values()), corpus.clips, corpus.words, groups, features_from=features_from
     )
@@ -240,8 +156,75 @@ def _score(
                 accuracies.append(_accuracy(corpus, group[1:], predictions[1:]))
             inner_accuracy = np.array(accuracies)
         outer = [predictions[0] for predictions in by_group]
-        results[label] = Result.from_folds(corpus, splits, outer, inner_accuracy, problems)
+        results[label] = design.result(outer, problems, inner_accuracy)
     return results
+
+
+def learning_curve(
+    model: BaseEstimator,
+    corpus: Corpus,
+    sizes: Iterable[int] | None = None,
+    *,
+    n_folds: int | None = None,
+    random_state: int | None = 0,
+    test_corpus: Corpus | None = None,
+) -> dict[int, Result]:
+    """Accuracy on unseen speakers against the number of training speakers.
+
+    Each fold puts its training speakers in a random order and trains on the first few. Every size
+    is tested on the same clips, so `statistics.paired` can compare any two.
+
+    Parameters
+    ----------
+    model, corpus, n_folds, test_corpus
+        As for `evaluate`.
+    sizes
+        Numbers of training speakers; by default 1, 2, 4, 8 and so on, and all that there are.
+    random_state
+        Seeds the order of the speakers.
+
+    Returns
+    -------
+    dict
+        The `Result` for each size, ready for `score_table` and `plots.accuracy_curves`.
+
+    Examples
+    --------
+    >>> import lipbook
+    >>> corpus = lipbook.load_corpus("synthetic", synthetic={"n_speakers": 4})
+    >>> list(learning_curve(lipbook.recognizer("dct", n_components=8), corpus))
+    [1, 2, 3]
+    """
+    if not isinstance(corpus, Corpus):
+        raise ValueError("A learning curve needs a corpus of single words, from load_corpus")
+    design = make_design(corpus, "unseen-speaker", n_folds, test_corpus)
+    corpus = design.corpus  # which holds the test corpus too
+    rng = np.random.default_rng(random_state)
+    orders = [rng.permutation(np.unique(corpus.speakers[fold.train])) for fold in design.folds]
+    most = min(len(order) for order in orders)
+    if sizes is None:
+        powers_of_two = [2**power for power in range(most.bit_length())]
+        sizes = sorted({*powers_of_two, most})
+
+    designs = {}
+    every_fold = []
+    for size in dict.fromkeys(sizes):  # each once, in order
+        check_count("size", size, high=most, why="the speakers left to train on")
+        smaller = []
+        for fold, order in zip(design.folds, orders, strict=True):
+            chosen = np.isin(corpus.speakers[fold.train], order[:size])
+            smaller.append(Fold(fold.train[chosen], fold.test))
+        designs[size] = replace(design, folds=smaller)
+        every_fold.extend(smaller)
+
+    # One run for all the sizes, so that a first step that learns nothing is applied only once.
+    [answers] = run_folds([model], corpus.clips, corpus.words, every_fold)
+    in_order = iter(answers)
+    curve = {}
+    for size, at_size in designs.items():
+        predictions = [next(in_order) for _ in at_size.folds]
+        curve[size] = at_size.result(predictions, at_size.problems())
+    return curve
 
 
 def _inner_folds(corpus: Corpus, outer: Fold, count: int, original: np.ndarray) -> list[Fold]:
@@ -257,24 +240,3 @@ def _inner_folds(corpus: Corpus, outer: Fold, count: int, original: np.ndarray) 
 def _accuracy(corpus: Corpus, splits: Sequence[Fold], predictions: Sequence[Any]) -> float:
     tested = np.concatenate([fold.test for fold in splits])
     return float(np.mean(np.concatenate(predictions) == corpus.words[tested]))
-
-
-def _join(train: Corpus, test: Corpus) -> tuple[Corpus, Fold]:
-    """Both corpora as one, with the words spelt as in training, and the fold between them."""
-    spelling = {fold_case(word): word for word in train.words}
-    test_words = [spelling.get(fold_case(word), word) for word in test.words]
-    if set(test_words).isdisjoint(train.words):
-        raise ValueError(
-            f"{train.name} and {test.name} have no word in common: one has "
-            f"{str(train.words[0])!r} and the other {str(test.words[0])!r}, for example"
-        )
-    both = Corpus(
-        train.clips + test.clips,
-        [*train.words, *test_words],
-        [*train.speakers, *test.speakers],
-        [*train.takes, *test.takes],
-        problems=(*train.problems, *test.problems),
-    )
-    positions = np.arange(len(both))
-    split = Fold(train=positions[: len(train)], test=positions[len(train) :])
-    return both, without_copies(split, originals(both.clips))

@@ -18,6 +18,7 @@ from lipbook.corpus.recordings.video import FPS
 from lipbook.experiments.base import Recognizer
 from lipbook.experiments.calibration import Calibration, calibrate, calibration_folds, word_scores
 from lipbook.experiments.problems import ScoreWarning, find_problems
+from lipbook.experiments.protocols import originals
 from lipbook.experiments.runner import run_folds
 from lipbook.features.base import Clips
 from lipbook.features.motion import smooth
@@ -255,7 +256,7 @@ def train_model(recognizer: Recognizer, corpus: Corpus) -> Lipreader:
 
 def _calibration(recognizer: Recognizer, corpus: Corpus) -> Calibration | None:
     folds, held_out = calibration_folds(corpus)
-    find_problems(corpus, folds)  # for its warning
+    find_problems(corpus, folds, originals(corpus.clips))  # for its warning
     if not folds:
         _warn_uncalibrated("that needs two takes of a word, so that one can be held out")
         return None

@@ -10,10 +10,10 @@ from sklearn.model_selection import BaseCrossValidator
 
 from lipbook.cache import digest
 from lipbook.checks import check_choice, check_count
-from lipbook.choices import Protocol
+from lipbook.choices import Protocol as ProtocolName
 from lipbook.corpus import Corpus
 
-PROTOCOLS = get_args(Protocol)
+PROTOCOLS = get_args(ProtocolName)
 # A name, a scikit-learn splitter, or (train, test) pairs
 Protocol: TypeAlias = str | BaseCrossValidator | Iterable[tuple[Any, Any]]
 
@@ -59,6 +59,13 @@ def folds(
     >>> [len(fold.test) for fold in folds(corpus, n_folds=2)]
     [16, 16]
     """
+    return split(corpus, originals(corpus.clips), protocol, n_folds)
+
+
+def split(
+    corpus: Corpus, original: np.ndarray, protocol: Protocol, n_folds: int | None
+) -> list[Fold]:
+    """`folds`, for a caller that already has the clips' `originals`."""
     if len(set(corpus.words)) < 2:
         raise ValueError("This corpus has only one word, so there is nothing to tell apart")
     if n_folds is not None:
@@ -66,7 +73,6 @@ def folds(
         if not (isinstance(protocol, str) and protocol == "unseen-speaker"):
             raise ValueError("n_folds groups the speakers, so it needs the unseen-speaker protocol")
 
-    original = originals(corpus.clips)
     distinct = np.unique(original)
     if isinstance(protocol, str):
         check_choice("protocol", protocol, PROTOCOLS)

@@ -12,7 +12,7 @@ from lipbook.corpus.sentences import Sentences
 from lipbook.corpus.transcripts import check_transcripts
 from lipbook.experiments.base import Recognizer
 from lipbook.experiments.problems import ScoreWarning, some
-from lipbook.experiments.protocols import Fold, Protocol, folds, originals
+from lipbook.experiments.protocols import Fold, Protocol, originals, split
 from lipbook.experiments.runner import run_folds
 from lipbook.experiments.sentences.recognizer import SentenceHMM
 from lipbook.experiments.sentences.results import SentenceResult
@@ -44,7 +44,7 @@ def held_out(names: Sequence[str]) -> np.ndarray:
 
 
 def sentence_folds(
-    data: Sentences, protocol: Protocol = "seen-speaker", n_folds: int | None = None
+    data: Sentences, original: np.ndarray, protocol: Protocol, n_folds: int | None
 ) -> list[Fold]:
     """`folds` for sentences, which likewise never trains on a copy of a test clip."""
     labels = [" ".join(transcript) for transcript in data.transcripts]
@@ -53,7 +53,7 @@ def sentence_folds(
     if isinstance(protocol, str) and protocol == "seen-speaker":
         test = held_out(data.names)
         protocol = [(np.setdiff1d(np.arange(len(data)), test), test)]
-    return folds(Corpus(data.clips, labels, data.speakers), protocol, n_folds)
+    return split(Corpus(data.clips, labels, data.speakers), original, protocol, n_folds)
 
 
 def evaluate_sentences(
@@ -83,9 +83,10 @@ def evaluate_sentences(
         )
     elif protocol is None:
         protocol = "unseen-speaker" if n_folds else "seen-speaker"
-    splits = sentence_folds(data, protocol, n_folds)
+    original = originals(data.clips)
+    splits = sentence_folds(data, original, protocol, n_folds)
     check_trainable(model, data)
-    problems = (*data.problems, *_copies(data), *_unlearned_words(data, splits))
+    problems = (*data.problems, *_copies(data, original), *_unlearned_words(data, splits))
     if problems:
         warnings.warn("\n".join(problems), ScoreWarning, stacklevel=1)
 
@@ -109,11 +110,11 @@ def check_trainable(model: Any, data: Sentences) -> None:
         check_first_lengths([len(clip) for clip in data.clips], data.transcripts, data.names)
 
 
-def _copies(data: Sentences) -> list[str]:
+def _copies(data: Sentences, original: np.ndarray) -> list[str]:
     pairs = []
-    for position, original in enumerate(originals(data.clips)):
-        if position != original:
-            pairs.append(f"{data.names[position]} repeats {data.names[original]}")
+    for position, first in enumerate(original):
+        if position != first:
+            pairs.append(f"{data.names[position]} repeats {data.names[first]}")
     if not pairs:
         return []
     return [f"Some clips are copies, and no copy of a test clip was trained on: {some(pairs)}"]
