@@ -8,6 +8,7 @@ import click
 from lipbook.cli.options import (
     FOLDER_SETTINGS,
     SETTINGS,
+    ClipFiles,
     Fingerprints,
     for_chapters,
     given_corpus,
@@ -17,6 +18,7 @@ from lipbook.cli.options import (
 )
 from lipbook.locations import book_root
 from lipbook.publish import fork_server
+from lipbook.scores import gather
 
 
 @click.command()
@@ -76,7 +78,7 @@ def run(chapter: str | None, given: dict[str, Any], out: Path | None, explain: b
     metavar="NAME=V1,V2,...",
     help="An axis of the grid.",
 )
-@settings(*SETTINGS)
+@settings(*SETTINGS, *FOLDER_SETTINGS)
 @out_option("DIR", "_sweeps/CHAPTER")
 def sweep(chapter: str, axes: tuple[str, ...], given: dict[str, Any], out: Path | None) -> None:
     """Run one chapter at every point of a grid."""
@@ -90,7 +92,8 @@ def sweep(chapter: str, axes: tuple[str, ...], given: dict[str, Any], out: Path 
     grid = parse_grid(axes)
     if "corpus" in grid:
         grid["corpus"] = [located({"corpus": name})["corpus"] for name in grid["corpus"]]
-    failures = sweep(path, grid, located(given), out, Fingerprints())
+    fixed = {name: value for name, value in given.items() if name not in FOLDER_SETTINGS}
+    failures = sweep(path, grid, located(fixed), out, Fingerprints(), ClipFiles(given))
     click.echo(f"The results are in {out / 'results.csv'} and {out / 'results.png'}")
     if failures:
         tally = f"{len(failures)} of the points failed."
@@ -119,7 +122,6 @@ def _run_chapter(path: Path, given: dict[str, Any], out: Path) -> None:
     [notebook] = execute.run_all([job])
     execute.raise_failures([notebook])
     folders.install(out.parent, {out.name: nbformat.writes(notebook).encode()})
-    for name, value in execute.headline(notebook).items():
-        shown = f"{value:.4g}" if isinstance(value, float) else value
-        click.echo(f"{name}: {shown}")
+    for name, score in gather(execute.headline(notebook)).items():
+        click.echo(f"{name}: {score}")
     click.echo(f"The notebook is at {out}")

@@ -149,6 +149,23 @@ def for_chapters(given: Mapping[str, Any]) -> dict[str, Any]:
     return {**rest, "corpus": str(path)}
 
 
+class ClipFiles:
+    """`for_chapters` at the points of a sweep. Points that name the same clips share one read."""
+
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        self._folder_settings = {name: given[name] for name in FOLDER_SETTINGS if name in given}
+        self._known: dict[str, str] = {}
+
+    def __call__(self, values: dict[str, Any]) -> dict[str, Any]:
+        if "corpus" not in values:
+            return values
+        chosen = {name: values[name] for name in CORPUS_OPTIONS if name in values}
+        key = repr(chosen)
+        if key not in self._known:
+            self._known[key] = for_chapters(chosen | self._folder_settings)["corpus"]
+        return values | {"corpus": self._known[key]}
+
+
 def given_corpus(given: Mapping[str, Any]) -> "Corpus":
     """The corpus that the settings name."""
     return lipbook.load_corpus(**_corpus_arguments(given))

@@ -12,6 +12,7 @@ from lipbook.papers import rule
 from lipbook.papers.claims import Claim
 from lipbook.papers.readings import Reading
 from lipbook.papers.verdicts import Verdict
+from lipbook.spreadsheets import never_a_formula
 
 POOLED = "pooled"  # stands in the place of a corpus
 FILE_NAME = "effects.csv"
@@ -32,8 +33,7 @@ def table(verdicts: Iterable[Verdict]) -> pd.DataFrame:
 
 def as_csv(effects: pd.DataFrame) -> str:
     """The table as the text of `effects.csv`."""
-    # A spreadsheet would run a corpus called "=1+1", so such names get an apostrophe in front.
-    corpus = effects["corpus"].str.replace(r"^(?=[=+@-])", "'", regex=True)
+    corpus = effects["corpus"].map(never_a_formula)  # the one column that users name
     return effects.assign(corpus=corpus).to_csv(index=False, lineterminator="\n")
 
 

@@ -8,8 +8,9 @@ matplotlib's settings.
 """
 
 from lipbook.plots.charts import accuracy_bars, accuracy_curves, confusion
+from lipbook.plots.headlines import headline
 from lipbook.plots.images import film_strips, image_grid
-from lipbook.plots.page import edition, headline, say, show, source, table, text
+from lipbook.plots.page import edition, say, show, source, table, text
 from lipbook.plots.players import game, player, slider
 from lipbook.plots.style import COLORS, SIGNED, figure
 

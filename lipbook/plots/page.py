@@ -2,7 +2,6 @@
 
 import base64
 import inspect
-import math
 import re
 import string
 import textwrap
@@ -12,7 +11,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-import numpy as np
 import pygments
 from matplotlib.figure import Figure
 from pygments.formatters import HtmlFormatter
@@ -180,28 +178,6 @@ def edition(data: "Corpus", preset: str, seed: int) -> None:
     if data.problems:
         html += _problem_list(data.problems)
     emit(html, "\n".join([line, *data.problems]))
-
-
-def headline(numbers: Mapping[str, Any]) -> None:
-    """Display a chapter's headline numbers, as a folded table and as the JSON that sweeps read.
-
-    Parameters
-    ----------
-    numbers : mapping
-        `{name: number or text}`.
-    """
-    rows = ""
-    as_json = {}
-    for name, number in numbers.items():
-        value = np.asarray(number).tolist()  # NumPy's types become Python's
-        as_json[name] = value
-        if isinstance(value, float) and not math.isfinite(value):
-            as_json[name] = None  # JSON has no NaN or infinity
-        shown = f"{value:.4g}" if isinstance(value, float) else str(value)
-        rows += f"<tr><th>{escape(name)}</th><td>{escape(shown)}</td></tr>"
-    html = f'<div class="lipbook-scroll"><table>{rows}</table></div>'
-    html = f"<details><summary>This run’s headline numbers</summary>{html}</details>"
-    emit(html, str(as_json), {"application/json": as_json})
 
 
 def emit(html: str, plain: str, more: Mapping[str, Any] | None = None) -> None:
