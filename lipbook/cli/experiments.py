@@ -1,65 +1,60 @@
 """The commands that score recognizers and record the papers' experiments."""
 
 import json
-import warnings
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_type_hints
+from typing import Any
 
 import click
 
-import lipbook
-from lipbook.cli import sentences
 from lipbook.cli.options import CORPUS_OPTIONS, given_corpus, out_option, settings
-
-if TYPE_CHECKING:
-    from lipbook.experiments import Result
+from lipbook.publish.grid import grid_points
 
 
 @click.command()
 @click.argument("recognizer")
+@click.option("-g", "axes", multiple=True, metavar="NAME=V1,V2,...", help="An axis of a grid.")
 @settings(*CORPUS_OPTIONS)
 @click.option("--protocol", metavar="P", help="unseen-speaker or seen-speaker.")
 @click.option("--folds", "n_folds", type=int, metavar="K", help="Leave out K groups of speakers.")
 @click.option("--test-corpus", metavar="C", help="Train on all of --corpus, and test on this one.")
+@click.option(
+    "--inner-folds",
+    type=click.IntRange(min=2),
+    metavar="K",
+    help="With -g: also choose a point without the test clips, on K folds of training speakers.",
+)
+@out_option("DIR", "_sweeps/RECOGNIZER, for the table and plot of a grid")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 def evaluate(
     recognizer: str,
+    axes: tuple[str, ...],
     given: dict[str, Any],
     protocol: str | None,
     n_folds: int | None,
     test_corpus: str | None,
+    inner_folds: int | None,
+    out: Path | None,
     as_json: bool,
 ) -> None:
-    """Train and test a recognizer, by default on unseen speakers or unseen sentences."""
-    from lipbook.experiments import ScoreWarning
+    """Train and test a recognizer, by default on unseen speakers or unseen sentences.
 
-    model = configured(recognizer, given)
-    reads_sentences = isinstance(model, lipbook.SentenceHMM)
-    load: Any = sentences.given_sentences if reads_sentences else given_corpus
-    data = load(given)
-    test_data = None
-    if test_corpus is not None:
-        # --speakers names people of the training corpus; the other options suit both.
-        suit_both = {name: value for name, value in given.items() if name != "speakers"}
-        test_data = load(suit_both | {"corpus": test_corpus})
-    with warnings.catch_warnings(action="ignore", category=ScoreWarning):  # printed below
-        result = lipbook.evaluate(model, data, protocol, n_folds=n_folds, test_corpus=test_data)
+    RECOGNIZER is a name, such as dct, or your own module:Class.
+    """
+    from lipbook.publish.parameters import parse_grid
 
-    if test_data is not None:
-        protocol = f"tested on {test_data.name}"
-    elif n_folds:
-        n_speakers = len(set(result.speakers))  # a fold needs at least one
-        protocol = f"unseen-speaker in {min(n_folds, n_speakers)} folds"
-    elif protocol is None:
-        protocol = "seen-speaker" if reads_sentences else "unseen-speaker"
-    if as_json:
-        header = {"recognizer": recognizer, "corpus": data.name, "protocol": protocol}
-        click.echo(json.dumps(header | {"parameters": model.get_params()} | result.summary()))
+    if not axes and (inner_folds or out):
+        raise click.UsageError("--inner-folds and --out are for a grid: give -g NAME=V1,V2,...")
+    points = grid_points(parse_grid(axes))  # before the slow imports, since it may be too large
+
+    from lipbook.cli import scoring
+
+    test = scoring.Test(protocol, n_folds, test_corpus, inner_folds or 0)
+    if axes:
+        report = scoring.score_grid(recognizer, given, points, test, out)
     else:
-        click.echo(f"{recognizer} on {data.name}, {protocol}, {len(result.speakers)} test clips")
-        print_result: Any = sentences.print_result if reads_sentences else _print_result
-        print_result(result)
+        report = scoring.score_one(recognizer, given, test)
+    click.echo(json.dumps(report.figures) if as_json else report.text)
 
 
 @click.command()
@@ -97,24 +92,3 @@ def record(
         effects.write(verdicts.values(), out)
         findings.write(findings.summary(verdicts, recorded), out)
         click.echo(f"The effects are in {out / effects.FILE_NAME}")
-
-
-def configured(name: str, given: dict[str, Any]) -> Any:
-    """The named recognizer, with the given text converted to the types of its parameters."""
-    from lipbook.publish.parameters import convert
-
-    model = lipbook.recognizer(name)
-    hints = get_type_hints(type(model), include_extras=True)
-    types = {parameter: hints[parameter] for parameter in model.get_params()}
-    own = {option: value for option, value in given.items() if option not in CORPUS_OPTIONS}
-    return model.set_params(**convert(own, types))
-
-
-def _print_result(result: "Result") -> None:
-    for speaker, accuracy in result.by_speaker.items():
-        click.echo(f"  {speaker:<12} {accuracy:6.1%}")
-    low, high = result.interval()
-    interval = f"95% interval {low:.1%} to {high:.1%}"
-    click.echo(f"Accuracy {result.accuracy:.1%} ({interval}; chance {result.chance:.1%})")
-    for problem in result.problems:
-        click.echo(f"Note: {problem}")

@@ -10,7 +10,6 @@ import click
 
 import lipbook
 from lipbook.cli import sentences
-from lipbook.cli.experiments import configured
 from lipbook.cli.options import CORPUS_OPTIONS, given_corpus, settings
 
 if TYPE_CHECKING:
@@ -25,14 +24,17 @@ MOST_DRAWN = 24  # takes in one figure
 @settings(*CORPUS_OPTIONS)
 @click.option("--out", type=Path, required=True, metavar="MODEL", help="The file to write.")
 def train(recognizer: str, given: dict[str, Any], out: Path) -> None:
-    """Train a recognizer on a whole corpus, and save it."""
-    from lipbook.checks import check_choice
-    from lipbook.experiments import RECOGNIZERS, ScoreWarning
+    """Train a recognizer on a whole corpus, and save it.
+
+    RECOGNIZER is a name, such as dct, or your own module:function that returns a named one.
+    """
+    from lipbook.cli.recognizers import configured
+    from lipbook.experiments import ScoreWarning
+    from lipbook.experiments.saved import check_savable
     from lipbook.experiments.saved.archive import check_replaceable
 
-    # A class of one's own cannot be saved.
-    check_choice("recognizer", recognizer, [*RECOGNIZERS, "sentence-hmm"])
-    unfitted = configured(recognizer, given)
+    unfitted = configured(recognizer, given).model
+    check_savable(unfitted)
     out = out.expanduser()
     check_replaceable(out)
     if isinstance(unfitted, lipbook.SentenceHMM):

@@ -27,19 +27,17 @@ def given_sentences(given: dict[str, Any]) -> "Sentences":
     return lipbook.load_sentences(**convert(chosen, CORPUS_OPTIONS))
 
 
-def print_result(result: "SentenceResult") -> None:
-    """The figures of an evaluation."""
+def describe_result(result: "SentenceResult") -> list[str]:
+    """The figures of an evaluation, as lines of text."""
     figures = result.summary()
     low, high = figures["interval"]
     edits = [f"{figures[kind]} {kind}" for kind in ("substitutions", "deletions", "insertions")]
-    click.echo(f"Word accuracy {result.accuracy:.1%} (95% interval {low:.1%} to {high:.1%})")
-    click.echo(
-        f"Word error rate {result.word_error_rate:.1%}: "
-        f"{', '.join(edits)} in {result.n_words} words"
-    )
-    click.echo(f"{figures['n_sentences_right']} sentences are wholly right")
-    for problem in result.problems:
-        click.echo(f"Note: {problem}")
+    errors = f"{', '.join(edits)} in {result.n_words} words"
+    return [
+        f"Word accuracy {result.accuracy:.1%} (95% interval {low:.1%} to {high:.1%})",
+        f"Word error rate {result.word_error_rate:.1%}: {errors}",
+        f"{figures['n_sentences_right']} sentences are wholly right",
+    ]
 
 
 def train(model: "SentenceHMM", given: dict[str, Any], out: Path) -> None:

@@ -87,6 +87,13 @@ def load_model(path: str | Path) -> Lipreader | SentenceReader:
         raise ModelFileError(f"{path} does not follow the model format: {error}") from None
 
 
+def check_savable(recognizer: Any) -> None:
+    """Refuse a class that no model file can hold. It need not have been trained."""
+    pack_part(recognizer, {}, fitted=False)
+    if not isinstance(recognizer, Recognizer | SentenceHMM):
+        raise ValueError(f"{type(recognizer).__name__} is only a part of a recognizer")
+
+
 def _as_reader(model: Any) -> Lipreader | SentenceReader:
     if isinstance(model, Lipreader | SentenceReader):
         return model
@@ -94,7 +101,7 @@ def _as_reader(model: Any) -> Lipreader | SentenceReader:
 
 
 def _pack_lipreader(reader: Lipreader | SentenceReader, arrays: Arrays) -> dict[str, Any]:
-    pack_part(reader.recognizer, {}, fitted=False)  # a foreign class is named before all else
+    check_savable(reader.recognizer)
     check_is_fitted(reader.recognizer)
     *steps, classifier = [step for _, step in reader.recognizer.pipeline_.steps]
     if isinstance(reader, SentenceReader):
