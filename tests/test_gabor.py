@@ -7,6 +7,7 @@ from skimage.filters import gabor_kernel as skimage_kernel
 from sklearn.decomposition import PCA
 
 from lipbook.features import gabor
+from lipbook.features.covariance import mean_and_covariance
 from lipbook.features.spectral import FramePCA, Shrink, Spectrum
 
 FRAMES = np.random.default_rng(0).random((90, 16, 32), dtype=np.float32)
@@ -140,3 +141,18 @@ def test_the_weakest_components_are_not_rounding_noise(small_corpus):
     step.means_ = 3 * step.means_
     tripled = np.concatenate(step.transform([3 * clip for clip in frames]))
     assert (abs(tripled / 3 - plain) <= 1e-4 * plain.std(axis=0)).all()
+
+
+@pytest.mark.parametrize("border", ["zero", "nearest"])
+def test_the_convolution_matrix_gives_the_same_magnitudes(border):
+    block = gabor.cut_blocks(FRAMES[:1])[0, 2].ravel()
+    outputs = np.tensordot(block, gabor.convolution_matrix(border=border, delta=3), axes=1)
+    ours = gabor.gabor_magnitudes(FRAMES[:1], border=border, delta=3)[0, 2]
+    np.testing.assert_allclose(ours.reshape(40, 128), abs(outputs), atol=1e-12)
+
+
+def test_batches_give_numpys_covariance_under_a_large_mean():
+    values = 1e6 + np.random.default_rng(0).normal(size=(3, 50)) + np.arange(50)
+    mean, covariance = mean_and_covariance(np.split(values.copy(), [1, 20], axis=1))
+    np.testing.assert_allclose(mean, values.mean(axis=1), rtol=1e-14)
+    np.testing.assert_allclose(covariance, np.cov(values, bias=True), rtol=1e-10)

@@ -3,12 +3,16 @@
 Chapter 9, equations 9.1, 9.2 and 9.4.
 
 Directions turn anticlockwise on the screen: 0 has vertical stripes and 4 has horizontal ones.
+
+A windowed wave is a function of y times a function of x, so we convolve an axis at a time. We do
+so in double precision: a coarse kernel's weakest principal components are so faint that single
+precision would blur them, and differently on each processor.
 """
 
 import functools
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Self, get_args
+from typing import Any, NamedTuple, Self, get_args
 
 import numpy as np
 from scipy import ndimage
@@ -17,7 +21,9 @@ from lipbook.cache import reusable
 from lipbook.checks import check_choice, check_count
 from lipbook.choices import GaborBorder
 from lipbook.features.base import Clips, ClipTransformer
-from lipbook.features.spectral import SMALL_HEIGHT, SMALL_WIDTH, principal_axes
+from lipbook.features.compiled import kernel
+from lipbook.features.covariance import check_n_components, leading_axes, mean_and_covariance
+from lipbook.features.spectral import SMALL_HEIGHT, SMALL_WIDTH
 from lipbook.parallel import parallel_map
 
 BLOCKS = ("upper left", "upper right", "lower left", "lower right")
@@ -36,7 +42,10 @@ MAX_DELTA = 12.57  # 4 pi, rounded up
 BORDERS = {"zero": "constant", "reflect": "reflect", "nearest": "nearest", "wrap": "wrap"}
 # "neighbors" invents nothing within the mouth: a kernel sees the other blocks' own pixels.
 BORDER_RULES = get_args(GaborBorder)
-_FRAMES_AT_ONCE = 64  # bounds the memory that a long clip's magnitudes take
+_FRAMES_AT_ONCE = 64  # few enough that their magnitudes stay in the processor's cache
+_FRAMES_A_BATCH = 256  # in training, where larger batches sum a covariance faster
+# Directions 0 to 4 are convolved. The others are their mirror images, and share their products.
+_N_CONVOLVED = N_DIRECTIONS // 2 + 1
 _FINEST_FREQUENCY = np.pi / 2  # radians a pixel: a wavelength of four pixels
 
 
@@ -109,14 +118,9 @@ def cut_blocks(clip: np.ndarray) -> np.ndarray:
         The blocks are upper left, upper right, lower left and lower right.
     """
     _check_shrunk(clip)
-    height, width = BLOCK_SHAPE
-    upper = clip[:, :height]
-    lower = clip[:, height:]
-    blocks = [upper[..., :width], upper[..., width:], lower[..., :width], lower[..., width:]]
-    return np.stack(blocks, axis=1)
+    return _quarters(clip)
 
 
-@functools.lru_cache(maxsize=2)
 def convolution_matrix(f: float = 2.0, border: str = "zero", delta: float = DELTA) -> np.ndarray:
     """Work out what each pixel of a block adds to each pixel of each kernel's output.
 
@@ -135,21 +139,13 @@ def convolution_matrix(f: float = 2.0, border: str = "zero", delta: float = DELT
         Complex, by (input pixel, kernel, output pixel). For "neighbors" the whole mouth is
         convolved as one block with zeros outside it, and the shape is (512, 40, 512).
     """
-    check_choice("border", border, BORDER_RULES)
     _check_delta(delta)
-    if border == "neighbors":
-        shape = MOUTH_SHAPE
-        mode = BORDERS["zero"]
-    else:
-        shape = BLOCK_SHAPE
-        mode = BORDERS[border]
     mean_of_wave = np.exp(-(delta**2) / 2)
     matrices = []
     for k in wave_vectors(f).flat:
-        deviation = delta / abs(k)
-        wave = _windowed_wave_matrix(shape, k, deviation, mode)
-        window = _windowed_wave_matrix(shape, 0, deviation, mode)
-        matrices.append((wave - mean_of_wave * window) / deviation**2)  # (9.1)
+        wave = np.kron(*_axis_matrices(k, abs(k), border, delta))
+        window = np.kron(*_axis_matrices(0, abs(k), border, delta))
+        matrices.append((wave - mean_of_wave * window).T)  # (9.1)
     return np.stack(matrices, axis=1)
 
 
@@ -173,9 +169,10 @@ def gabor_magnitudes(
     -------
     ndarray of shape (frames, 4 blocks, 5 scales, 8 directions, 8, 16)
     """
-    matrix = convolution_matrix(f, border, delta)
-    magnitudes = _block_magnitudes(clip, matrix, border)
-    return magnitudes.reshape(-1, *POOL_SHAPE, *BLOCK_SHAPE)
+    scales = _scales(f, border, delta)
+    images = _images(clip, border)
+    by_scale = np.stack([_magnitudes(images, scale) for scale in scales], axis=1)
+    return np.moveaxis(by_scale, -1, 0).reshape(-1, *POOL_SHAPE, *BLOCK_SHAPE)
 
 
 @dataclass(eq=False, repr=False)
@@ -228,79 +225,153 @@ class BlockGabor(ClipTransformer):
         return parallel_map(self.transform_clip, clips)
 
     def transform_clip(self, clip: np.ndarray) -> np.ndarray:
-        n_components = self.axes_.shape[2]
-        reduced = np.empty((len(clip), POOL_SIZE, n_components), np.float32)
+        scales = _scales(self.f, self.border, self.delta)
+        means = self.means_.reshape(*POOL_SHAPE, BLOCK_PIXELS, 1)
+        axes = self.axes_.reshape(*POOL_SHAPE, BLOCK_PIXELS, -1)
+        reduced = np.empty((len(clip), *POOL_SHAPE, axes.shape[-1]), np.float32)
         for start in range(0, len(clip), _FRAMES_AT_ONCE):
             part = slice(start, start + _FRAMES_AT_ONCE)
-            pool = gabor_magnitudes(clip[part], self.f, self.border, self.delta)
-            pool = pool.reshape(-1, POOL_SIZE, BLOCK_PIXELS)
-            pool -= self.means_
-            by_sub_vector = pool.swapaxes(0, 1)  # (160, frames, 128): each meets its own axes
-            reduced[part] = (by_sub_vector @ self.axes_).swapaxes(0, 1)
-        return reduced
+            images = _images(clip[part], self.border)
+            for s, scale in enumerate(scales):
+                magnitudes = _magnitudes(images, scale)
+                magnitudes -= means[:, s]
+                components = magnitudes.mT @ axes[:, s]  # each sub-vector meets its own axes
+                reduced[part, :, s] = np.moveaxis(components, 2, 0)  # frames first
+        return reduced.reshape(len(clip), POOL_SIZE, -1)
 
 
-def _windowed_wave_matrix(
-    shape: tuple[int, int], k: complex, deviation: float, mode: str
-) -> np.ndarray:
-    """(pixels, pixels): convolution with the wave `k` under a Gaussian window."""
-    height, width = shape
+class _Scale(NamedTuple):
+    """The kernels of one scale, as real matrices that each convolve along one axis."""
+
+    down: np.ndarray  # (5 directions, 2 * height, height): the cosine's rows, then the sine's
+    across: np.ndarray  # (5 directions, 2 * width, width), likewise
+    window_down: np.ndarray  # (height, height), times the wave's mean
+    window_across: np.ndarray  # (width, width)
+
+
+@functools.lru_cache(maxsize=8)
+def _scales(f: float, border: str, delta: float) -> list[_Scale]:
+    scales = []
+    for waves in wave_vectors(f):
+        frequency = abs(waves[0])
+        downs = []
+        acrosses = []
+        for k in waves[:_N_CONVOLVED]:
+            down, across = _axis_matrices(k, frequency, border, delta)
+            downs.append(np.vstack([down.real, down.imag]))
+            acrosses.append(np.vstack([across.real, across.imag]))
+        down, across = _axis_matrices(0, frequency, border, delta)
+        mean_of_wave = np.exp(-(delta**2) / 2)
+        window_down = mean_of_wave * down.real
+        scales.append(_Scale(np.array(downs), np.array(acrosses), window_down, across.real.copy()))
+    return scales
+
+
+def _axis_matrices(
+    k: complex, frequency: float, border: str, delta: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Convolution with the wave `k` under a frequency's window is `down @ image @ across.T`."""
+    check_choice("border", border, BORDER_RULES)
+    _check_delta(delta)
+    if border == "neighbors":
+        height, width = MOUTH_SHAPE
+        mode = BORDERS["zero"]
+    else:
+        height, width = BLOCK_SHAPE
+        mode = BORDERS[border]
+    deviation = delta / frequency
     radius = int(8 * deviation)  # the window is down to 1e-14
     offsets = np.arange(-radius, radius + 1)
-    log_window = -((offsets / deviation) ** 2) / 2
-    # The kernel is a function of y times a function of x, so each axis has a matrix of its own.
-    column_kernel = np.exp(log_window - 1j * k.imag * offsets)  # rows count downwards
-    row_kernel = np.exp(log_window + 1j * k.real * offsets)
-    # Convolving the identity gives a convolution's matrix. The Kronecker product joins the two.
-    down = ndimage.convolve1d(np.eye(height), column_kernel, mode=mode)
-    across = ndimage.convolve1d(np.eye(width), row_kernel, mode=mode)
-    return np.kron(down, across)
+    window = np.exp(-((offsets / deviation) ** 2) / 2) / deviation
+    column_kernel = window * np.exp(-1j * k.imag * offsets)  # rows count downwards
+    row_kernel = window * np.exp(1j * k.real * offsets)
+    # Convolving the identity's columns gives a convolution's matrix.
+    down = ndimage.convolve1d(np.eye(height), column_kernel, axis=0, mode=mode)
+    across = ndimage.convolve1d(np.eye(width), row_kernel, axis=0, mode=mode)
+    return down, across
 
 
-def _block_magnitudes(clip: np.ndarray, matrix: np.ndarray, border: str) -> np.ndarray:
-    """(frames, blocks, kernels, 128), for the kernels of a `convolution_matrix`."""
-    n_kernels = matrix.shape[1]
-    if border == "neighbors":  # convolve, then cut
-        _check_shrunk(clip)
-        whole = _magnitudes(clip, matrix).reshape(-1, *MOUTH_SHAPE)
-        by_kernel = cut_blocks(whole).reshape(len(clip), n_kernels, N_BLOCKS, BLOCK_PIXELS)
-        return by_kernel.swapaxes(1, 2)
-    by_block = _magnitudes(cut_blocks(clip), matrix)  # cut, then convolve
-    return by_block.reshape(len(clip), N_BLOCKS, n_kernels, BLOCK_PIXELS)
+def _quarters(mouths: np.ndarray) -> np.ndarray:
+    """(n, 16, 32, ...) becomes (n, 4, 8, 16, ...)."""
+    height, width = BLOCK_SHAPE
+    upper = mouths[:, :height]
+    lower = mouths[:, height:]
+    blocks = [upper[:, :, :width], upper[:, :, width:], lower[:, :, :width], lower[:, :, width:]]
+    return np.stack(blocks, axis=1)
 
 
-def _magnitudes(images: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """(images, kernels * pixels): the magnitudes of each image convolved with each kernel."""
-    n_pixels = len(matrix)
-    # Double precision: a coarse kernel's weakest principal components are so faint that single
-    # precision would blur them, and differently on each processor.
-    pixels = images.reshape(-1, n_pixels).astype(np.float64, copy=False)
-    # The pixels are real, so one real product gives the real and imaginary parts side by side.
-    real_pairs = matrix.reshape(n_pixels, -1).view(np.float64)
-    outputs = (pixels @ real_pairs).view(np.complex128)
-    return np.abs(outputs)
+def _images(clip: np.ndarray, border: str) -> np.ndarray:
+    """(height, width, images): whole mouths for "neighbors", or else one block after another."""
+    _check_shrunk(clip)
+    if border != "neighbors":
+        clip = cut_blocks(clip).swapaxes(0, 1).reshape(-1, *BLOCK_SHAPE)
+    return np.moveaxis(clip, 0, -1).astype(np.float64, order="C")
+
+
+def _magnitudes(images: np.ndarray, scale: _Scale) -> np.ndarray:
+    """(blocks, directions, 128, frames): the sub-vectors of one scale."""
+    height, width, n_images = images.shape
+    row_size = width * n_images
+    blurred = scale.window_down @ (scale.window_across @ images).reshape(height, row_size)
+    magnitudes = np.empty((N_DIRECTIONS, height, row_size))
+    for direction in range(_N_CONVOLVED):
+        along_rows = scale.across[direction] @ images
+        products = scale.down[direction] @ along_rows.reshape(height, 2 * row_size)
+        products = products.reshape(2, height, 2, row_size)
+        _fill_magnitudes(magnitudes[direction], products, blurred, 1.0)
+        mirrored = N_DIRECTIONS - direction
+        if direction < mirrored < N_DIRECTIONS:
+            _fill_magnitudes(magnitudes[mirrored], products, blurred, -1.0)
+
+    if (height, width) == BLOCK_SHAPE:
+        by_block = magnitudes.reshape(N_DIRECTIONS, BLOCK_PIXELS, N_BLOCKS, -1)
+        return by_block.transpose(2, 0, 1, 3)
+    # Whole mouths were convolved, and are cut only now.
+    blocks = _quarters(magnitudes.reshape(N_DIRECTIONS, height, width, n_images))
+    return blocks.reshape(N_DIRECTIONS, N_BLOCKS, BLOCK_PIXELS, n_images).swapaxes(0, 1)
+
+
+@kernel
+def _fill_magnitudes(
+    magnitudes: np.ndarray, products: np.ndarray, blurred: np.ndarray, sign: float
+) -> None:
+    """Join the outputs of cosines and sines along each axis into those of a kernel (9.1).
+
+    The wave is (cos y + i sin y)(cos x + i sin x). A `sign` of -1 mirrors it, by negating sin x.
+    """
+    height, row_size = magnitudes.shape
+    for y in range(height):
+        for i in range(row_size):
+            cos_cos = products[0, y, 0, i]
+            cos_sin = products[0, y, 1, i] * sign
+            sin_cos = products[1, y, 0, i]
+            sin_sin = products[1, y, 1, i] * sign
+            real = cos_cos - sin_sin - blurred[y, i]
+            imaginary = sin_cos + cos_sin
+            magnitudes[y, i] = np.sqrt(real**2 + imaginary**2)
 
 
 @reusable
 def _pool_axes(
     frames: np.ndarray, n_components: int, f: float, border: str, delta: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Means (160, 128) and axes (160, 128, n_components), holding one kernel's outputs at once."""
-    matrix = convolution_matrix(f, border, delta)
+    """Means (160, 128) and axes (160, 128, n_components)."""
+    scales = _scales(f, border, delta)
+    check_n_components(n_components, len(frames), BLOCK_PIXELS)
+    means = np.empty((*POOL_SHAPE, BLOCK_PIXELS))
+    axes = np.empty((*POOL_SHAPE, BLOCK_PIXELS, n_components))
+    parts = np.split(frames, range(_FRAMES_A_BATCH, len(frames), _FRAMES_A_BATCH))
 
-    def learn_four_blocks(kernel: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        one_kernel = matrix[:, kernel : kernel + 1]
-        magnitudes = _block_magnitudes(frames, one_kernel, border).squeeze(axis=2)
-        return [principal_axes(magnitudes[:, block], n_components) for block in range(N_BLOCKS)]
+    def learn_scale(s: int) -> None:
+        batches = (_magnitudes(_images(part, border), scales[s]) for part in parts)
+        means[:, s], covariances = mean_and_covariance(batches)
+        for block, direction in np.ndindex(N_BLOCKS, N_DIRECTIONS):
+            mean = means[block, s, direction]
+            covariance = covariances[block, direction]
+            axes[block, s, direction] = leading_axes(mean, covariance, n_components)
 
-    learned = parallel_map(learn_four_blocks, range(N_KERNELS))
-    means = []
-    axes = []
-    for block, kernel in np.ndindex(N_BLOCKS, N_KERNELS):
-        mean, leading_axes = learned[kernel][block]
-        means.append(mean)
-        axes.append(leading_axes)
-    return np.stack(means), np.stack(axes)
+    parallel_map(learn_scale, range(N_SCALES))
+    return means.reshape(POOL_SIZE, -1), axes.reshape(POOL_SIZE, BLOCK_PIXELS, -1)
 
 
 def _check_shrunk(clip: np.ndarray) -> None:

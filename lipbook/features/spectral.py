@@ -13,11 +13,11 @@ from PIL import Image
 
 from lipbook.checks import check_choice, check_count
 from lipbook.features.base import Clips, ClipTransformer
-from lipbook.features.bases import upright_signs
+from lipbook.features.covariance import check_n_components, leading_axes, mean_and_covariance
 
 SMALL_HEIGHT = 16
 SMALL_WIDTH = 32
-FAINTEST = 1e-5  # of the values' size; single precision rounds them at about a fiftieth of this
+_FRAMES_AT_ONCE = 2048  # bounds the memory of their copy in double precision
 
 
 @dataclass(eq=False, repr=False)
@@ -125,21 +125,13 @@ def principal_axes(rows: np.ndarray, n_components: int) -> tuple[np.ndarray, np.
         would scale that noise up to the size of the other features, and fit it.
     """
     n_frames, n_values = rows.shape
-    why = f"there are {n_frames} frames of {n_values} values"
-    check_count("n_components", n_components, high=min(n_frames, n_values), why=why)
-    # Double precision: a coarse kernel's variances span more orders than single precision holds.
-    centred = rows.astype(np.float64)
-    mean = centred.mean(axis=0)
-    centred -= mean
-    variances, eigenvectors = np.linalg.eigh(centred.T @ centred / n_frames)
-    mean_square_value = (mean @ mean + variances.sum()) / n_values
-    is_rounding = variances <= FAINTEST**2 * mean_square_value
-    eigenvectors[:, is_rounding] = 0
-    largest_first = eigenvectors.T[::-1]  # eigh gives columns, the smallest variance first
-    axes = largest_first[:n_components]
-    axes = axes * upright_signs(axes)
+    check_n_components(n_components, n_frames, n_values)
+    starts = range(0, n_frames, _FRAMES_AT_ONCE)
+    batches = (rows[start : start + _FRAMES_AT_ONCE].astype(np.float64).T for start in starts)
+    mean, covariance = mean_and_covariance(batches)
+    axes = leading_axes(mean, covariance, n_components)
     precision = np.float64 if rows.dtype == np.float64 else np.float32
-    return mean.astype(precision), axes.T.astype(precision, order="C")
+    return mean.astype(precision), axes.astype(precision, order="C")
 
 
 @functools.lru_cache(maxsize=256)
