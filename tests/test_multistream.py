@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.linalg
 from scipy import ndimage
 from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -14,7 +15,7 @@ from lipbook.experiments.multistream import STEPS, Multistream, development
 from lipbook.features import motion
 from lipbook.features.context import Context, Resample, UnitLength
 from lipbook.hmm import HMMClassifier
-from lipbook.hmm.discriminant import SharedVarianceHMM, StateLDA
+from lipbook.hmm.discriminant import SharedVarianceHMM, StateLDA, discriminants
 
 
 @pytest.fixture(scope="module")
@@ -257,3 +258,22 @@ def test_reordered_maps_are_those_of_the_mirrored_clip(name):
 def test_rate_is_numpys_gradient(n_frames):
     values = noise(n_frames, 3, 2)
     np.testing.assert_array_equal(motion.rate(values), np.gradient(values, axis=0))
+
+
+@pytest.mark.parametrize("n_classes", [5, 20])
+def test_discriminants_solve_the_generalised_eigenproblem(n_classes):
+    rng = np.random.default_rng(0)
+    frames = rng.normal(size=(n_classes, 1, 8)) + rng.normal(size=(n_classes, 9, 8))
+    frames -= frames.mean(axis=(0, 1))
+    total = np.cov(frames.reshape(-1, 8).T, bias=True)
+    between = np.cov(frames.mean(axis=1).T, bias=True)
+    _, expected = scipy.linalg.eigh(between, total - between)
+    axes = discriminants(np.linalg.cholesky(total), frames.sum(axis=1), np.full(n_classes, 9), 3)
+    np.testing.assert_allclose(abs(axes), abs(expected[:, :-4:-1]), atol=1e-9)
+
+
+def test_stacked_posteriors_are_each_clips_own():
+    clips = [noise(length, 2, seed=length) for length in (3, 9, 1, 5)]
+    hmm = HMMClassifier(3, 1).fit(clips, ["a", "b", "a", "b"])
+    expected = np.vstack([hmm.state_posteriors(clip, "b") for clip in clips])
+    np.testing.assert_array_equal(hmm.stacked_posteriors(clips, "b"), expected)

@@ -3,6 +3,7 @@
 Chapter 12, "From maps to streams".
 """
 
+import functools
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -57,14 +58,7 @@ class Resample(ClipTransformer):
 
     def transform_clip(self, clip: np.ndarray) -> np.ndarray:
         self.check_parameters()
-        old_times = np.arange(len(clip))
-        new_times, spacing = np.linspace(0, len(clip) - 1, self.n_frames, retstep=True)
-        # A new frame is a triangular average of old ones, wide enough that none is skipped.
-        reach = max(spacing, 1)
-        distances = np.abs(np.subtract.outer(new_times, old_times))
-        weights = np.maximum(1 - distances / reach, 0)
-        weights /= weights.sum(axis=1, keepdims=True)
-        return weights.astype(np.float32) @ clip
+        return _resampling_matrix(len(clip), self.n_frames) @ clip
 
 
 @dataclass(eq=False, repr=False)
@@ -90,10 +84,7 @@ class Context(ClipTransformer):
 
     def transform_clip(self, clip: np.ndarray) -> np.ndarray:
         self.check_parameters()
-        offsets = [-self.reach, 0, self.reach] if self.reach else [0]
-        times = np.add.outer(np.arange(len(clip)), offsets)
-        times = times.clip(0, len(clip) - 1)
-        neighbors = clip[times]  # (frames, offsets, d)
+        neighbors = clip[_neighbor_times(len(clip), self.reach)]  # (frames, offsets, d)
         return neighbors.reshape(len(clip), -1)
 
 
@@ -104,3 +95,23 @@ class UnitLength(ClipTransformer):
     def transform_clip(self, clip: np.ndarray) -> np.ndarray:
         lengths = np.linalg.norm(clip, axis=1, keepdims=True)
         return clip / np.where(lengths > 0, lengths, 1)
+
+
+@functools.lru_cache(maxsize=256)
+def _resampling_matrix(old: int, new: int) -> np.ndarray:
+    """(new, old): a new frame is a triangular average of old ones, wide enough to skip none."""
+    old_times = np.arange(old)
+    new_times, spacing = np.linspace(0, old - 1, new, retstep=True)
+    reach = max(spacing, 1)
+    distances = np.abs(np.subtract.outer(new_times, old_times))
+    weights = np.maximum(1 - distances / reach, 0)
+    weights /= weights.sum(axis=1, keepdims=True)
+    return weights.astype(np.float32)
+
+
+@functools.lru_cache(maxsize=256)
+def _neighbor_times(n_frames: int, reach: int) -> np.ndarray:
+    """(frames, offsets): the frames that `Context` joins."""
+    offsets = [-reach, 0, reach] if reach else [0]
+    times = np.add.outer(np.arange(n_frames), offsets)
+    return times.clip(0, n_frames - 1)

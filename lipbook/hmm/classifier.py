@@ -308,6 +308,29 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
         """
         return self.trellis(sequence, word).gamma
 
+    def stacked_posteriors(self, sequences: Data, word: Any) -> np.ndarray:
+        """`state_posteriors` of many clips of one word, which is quicker than asking for each.
+
+        Parameters
+        ----------
+        sequences
+            One array (frames, features) for each clip.
+        word
+            The word whose model explains them.
+
+        Returns
+        -------
+        numpy.ndarray
+            (total frames, states), one clip after another.
+        """
+        data = self._standardized(sequences)
+        bank = self._bank(word)
+        gammas = []
+        for start, length in zip(data.starts, data.lengths, strict=True):
+            _, _, gamma = inference.trellis(bank, data.frames[start : start + length], self._tied)
+            gammas.append(gamma)
+        return np.concatenate(gammas)
+
     def viterbi(self, sequence: np.ndarray, word: Any) -> np.ndarray:
         """Align one clip with the states of one word.
 

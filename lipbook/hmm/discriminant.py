@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular, svd
+from scipy.linalg import solve_triangular
 from sklearn.utils import Tags
 
 from lipbook.checks import check_count, check_labels
 from lipbook.features.base import Clips, ClipTransformer
 from lipbook.hmm.checks import check_number
 from lipbook.hmm.classifier import MOST_STATES, Data, HMMClassifier
+from lipbook.hmm.sequences import Sequences
 
 
 @dataclass(eq=False, repr=False)
@@ -66,20 +67,25 @@ class StateLDA(ClipTransformer):
     def fit(self, clips: Clips, words: Any = None) -> Self:
         self.check_parameters()
         words = check_labels("words", words, len(clips))
-        _, labels = np.unique(words, return_inverse=True)
-
-        frames = np.concatenate(clips)
+        # With each word's clips side by side, one product serves them all.
+        order = np.argsort(words, kind="stable")
+        _, labels = np.unique(words[order], return_inverse=True)
+        lengths = np.array([len(clips[index]) for index in order])
+        frames = np.concatenate([clips[index] for index in order])
+        frames = frames.astype(np.result_type(frames, np.float32), copy=False)
         # Summed in float64 for accuracy, but kept in float32 so that float32 clips stay so.
         self.mean_: np.ndarray = frames.mean(axis=0, dtype=float).astype(np.float32)
-        frames = frames - self.mean_
+        frames -= self.mean_
         covariance = (frames.T @ frames).astype(float) / len(frames)
         root = shrunken_root(covariance, self.shrinkage)
 
-        gammas = [self._deal_evenly(len(clip)) for clip in clips]
-        self.axes_: np.ndarray = self._best_axes(root, clips, gammas, labels)
+        by_word = _split_by_word(Sequences(frames, lengths), labels)
+        gammas = [self._deal_evenly(word.lengths) for word in by_word]
+        self.axes_: np.ndarray = self._best_axes(root, by_word, gammas)
         for _ in range(self.n_realign):
-            gammas = self._realign(clips, labels)
-            self.axes_ = self._best_axes(root, clips, gammas, labels)
+            projected = Sequences(frames @ self.axes_, lengths)
+            gammas = self._realign(projected, labels)
+            self.axes_ = self._best_axes(root, by_word, gammas)
         return self
 
     def transform_clip(self, clip: np.ndarray) -> np.ndarray:
@@ -90,32 +96,40 @@ class StateLDA(ClipTransformer):
         tags.target_tags.required = True  # it learns from the words
         return tags
 
-    def _deal_evenly(self, n_frames: int) -> np.ndarray:
-        """(frames, states) posteriors that cut a clip into equal parts."""
-        states = np.arange(n_frames) * self.n_states // n_frames
-        return np.eye(self.n_states, dtype=np.float32)[states]  # a 1 at each frame's state
+    def _deal_evenly(self, lengths: np.ndarray) -> np.ndarray:
+        """(total frames, states) posteriors that cut each clip into equal parts."""
+        states = [np.arange(length) * self.n_states // length for length in lengths]
+        return np.eye(self.n_states)[np.concatenate(states)]  # a 1 at each frame's state
 
-    def _realign(self, clips: Clips, labels: np.ndarray) -> list[np.ndarray]:
-        """Each clip's state posteriors, under HMMs trained on the present axes."""
-        projected = self.transform(clips)
+    def _realign(self, projected: Sequences, labels: np.ndarray) -> list[np.ndarray]:
+        """The state posteriors of each word's frames, under HMMs trained on the present axes."""
         hmm = HMMClassifier(self.n_states, n_mix=1, covariance="tied-spherical", n_iter=2)
         hmm.fit(projected, labels)
-        pairs = zip(projected, labels, strict=True)
-        return [hmm.state_posteriors(clip, word) for clip, word in pairs]
+        by_word = _split_by_word(projected, labels)
+        return [hmm.stacked_posteriors(clips, word) for word, clips in enumerate(by_word)]
 
     def _best_axes(
-        self, root: np.ndarray, clips: Clips, gammas: list[np.ndarray], labels: np.ndarray
+        self, root: np.ndarray, by_word: list[Sequences], gammas: list[np.ndarray]
     ) -> np.ndarray:
         """The leading discriminants, when `gammas` share each frame among its word's states."""
-        n_words = labels.max() + 1
-        counts = np.zeros((n_words, self.n_states))
-        sums = np.zeros((n_words, self.n_states, len(self.mean_)))
-        for clip, gamma, word in zip(clips, gammas, labels, strict=True):
-            counts[word] += gamma.sum(axis=0)
-            sums[word] += gamma.T @ (clip - self.mean_)
+        state_counts = []
+        state_sums = []
+        for clips, gamma in zip(by_word, gammas, strict=True):
+            state_counts.append(gamma.sum(axis=0))
+            state_sums.append(gamma.T.astype(clips.frames.dtype) @ clips.frames)
+        counts = np.concatenate(state_counts)
+        sums = np.concatenate(state_sums)
         visited = counts > 0
-        axes = discriminants(root, sums[visited], counts[visited])
-        return axes[:, : self.n_discriminants].astype(np.float32)
+        axes = discriminants(root, sums[visited], counts[visited], self.n_discriminants)
+        return axes.astype(np.float32)
+
+
+def _split_by_word(clips: Sequences, labels: np.ndarray) -> list[Sequences]:
+    """The clips of each word, given clips that are sorted by their `labels`."""
+    first_clips = np.flatnonzero(np.diff(labels)) + 1  # of every word but the first
+    frames = np.split(clips.frames, clips.starts[first_clips])
+    lengths = np.split(clips.lengths, first_clips)
+    return list(map(Sequences, frames, lengths))
 
 
 def shrunken_root(covariance: np.ndarray, shrinkage: float) -> np.ndarray:
@@ -123,11 +137,11 @@ def shrunken_root(covariance: np.ndarray, shrinkage: float) -> np.ndarray:
     ridge = shrinkage * covariance.diagonal().mean()
     if ridge == 0:  # nothing ever moves, so any axes will do
         ridge = 1.0
-    return cholesky(covariance + ridge * np.eye(len(covariance)), lower=True)
+    return np.linalg.cholesky(covariance + ridge * np.eye(len(covariance)))
 
 
-def discriminants(root: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """(d, axes), best first, from each class's count and (classes, d) sum of centred frames.
+def discriminants(root: np.ndarray, sums: np.ndarray, counts: np.ndarray, most: int) -> np.ndarray:
+    """The `most` best axes, as columns, from each class's count and sum of centred frames.
 
     `root` is the `shrunken_root` of the total covariance, which no realignment changes. Each axis
     is scaled so that the shrunken variance within classes is one.
@@ -137,8 +151,20 @@ def discriminants(root: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> np.
     # After whitening, the total variance is 1 in every direction. The best axes are then those
     # along which the class means spread most, and what is left of the 1 lies within classes.
     whitened = solve_triangular(root, weighted_means.T, lower=True)
-    directions, spread_between, _ = svd(whitened, full_matrices=False)
-    spread_within = np.sqrt(1 - spread_between**2)
-    axes = solve_triangular(root.T, directions / spread_within)  # for unwhitened features
     n_useful = max(len(counts) - 1, 1)  # k centred means span only k - 1 directions
-    return axes[:, :n_useful]
+    directions = _leading_directions(whitened, min(most, n_useful))
+    variance_between = ((directions.T @ whitened) ** 2).sum(axis=1)
+    spread_within = np.sqrt(1 - variance_between)
+    return solve_triangular(root.T, directions / spread_within)  # for unwhitened features
+
+
+def _leading_directions(points: np.ndarray, count: int) -> np.ndarray:
+    """(d, count): the orthonormal directions along which the columns of `points` reach farthest."""
+    n_features, n_points = points.shape
+    if n_features <= n_points:
+        _, directions = np.linalg.eigh(points @ points.T)
+        return np.fliplr(directions)[:, :count]  # eigh puts the weakest first
+    # Each direction is a mixture of the points, and a smaller matrix says which.
+    _, mixtures = np.linalg.eigh(points.T @ points)
+    directions, _ = np.linalg.qr(points @ np.fliplr(mixtures)[:, :count])
+    return directions

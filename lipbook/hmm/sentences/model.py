@@ -235,8 +235,9 @@ class ConnectedWordHMM(BaseEstimator):
         counts = np.bincount(state, minlength=len(states))
         by_state = membership(state, len(states))  # multiplying by it sums each state's steps
         sums = by_state @ training.interpolation @ training.frames
-        axes = discriminants(training.root, sums[counts > 0], counts[counts > 0])
-        self.axes_ = axes[:, : self.n_discriminants].astype(np.float32)
+        visited = counts > 0
+        axes = discriminants(training.root, sums[visited], counts[visited], self.n_discriminants)
+        self.axes_ = axes.astype(np.float32)
         steps = _unit_steps(training.frames, self.axes_, training.interpolation)
 
         # The variance within states is the total minus that of the states' means.
