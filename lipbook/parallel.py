@@ -4,6 +4,7 @@ import contextvars
 import functools
 import os
 import threading
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -13,8 +14,12 @@ import scipy.linalg  # noqa: F401  (loads scipy's BLAS, so that the controller s
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
+from lipbook import cache
+
 A = TypeVar("A")
 T = TypeVar("T")
+
+_WAIT_FOR_WORKERS_SECONDS = 10
 
 _this_thread = threading.local()
 _thread_pools = functools.cache(ThreadpoolController)  # made once: it searches every loaded library
@@ -86,9 +91,23 @@ def _on_this_machine(
 def _on_cluster(function: Callable[[A], T], items: list[A], address: str) -> list[T]:
     from distributed import Client
 
-    with Client(address), joblib.parallel_config(backend="dask"):
-        pool = joblib.Parallel(n_jobs=-1)  # every worker of the cluster
-        return pool(joblib.delayed(_run_task)(function, item) for item in items)
+    run_id = cache.forced_run()
+    tasks = [functools.partial(_run_on_worker, function, item, run_id) for item in items]
+    with Client(address) as client:
+        try:
+            client.wait_for_workers(1, timeout=_WAIT_FOR_WORKERS_SECONDS)
+        except TimeoutError:
+            raise TimeoutError(f"The cluster at {address} has no workers") from None
+        if sum(client.nthreads().values()) == 1:  # joblib would run the tasks here instead
+            return [client.submit(task, key=f"task-{uuid.uuid4()}").result() for task in tasks]
+        with joblib.parallel_config(backend="dask"):
+            pool = joblib.Parallel(n_jobs=-1)  # every worker of the cluster
+            return pool(joblib.delayed(task)() for task in tasks)
+
+
+def _run_on_worker(function: Callable[[A], T], item: A, forced_run: str) -> T:
+    with cache.part_of_forced_run(forced_run):
+        return _run_task(function, item)
 
 
 def _run_task(function: Callable[[A], T], item: A) -> T:

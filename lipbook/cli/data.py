@@ -1,4 +1,4 @@
-"""The commands that fetch and inspect corpora."""
+"""The commands that fetch and inspect corpora, and the one that looks after the cache."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -51,6 +51,21 @@ def fetch(name: str, source: str | None) -> None:
     from lipbook.corpus import fetch
 
     fetch(name, source)
+
+
+@click.command()
+@click.option("--clear", is_flag=True, help="Delete the cached results.")
+def cache(clear: bool) -> None:
+    """Show where the cache is and how full, or clear it."""
+    from lipbook import cache_folder
+
+    limit = cache_folder.limit_bytes()
+    if clear:
+        cache_folder.trim(0)
+    sizes = [entry.size for entry in cache_folder.entries()]
+    click.echo(f"Folder:  {cache_folder.cache_dir()}")
+    click.echo(f"Entries: {len(sizes):,}")
+    click.echo(f"Size:    {sum(sizes) / 1e9:.2f} GB of {limit / 1e9:g} GB")
 
 
 def _describe(data: "Corpus", out: Path | None) -> None:

@@ -27,6 +27,7 @@ from lipbook.parallel import one_blas_thread, parallel_map
 
 Question = Callable[[Any, Any], Any]  # from a fitted estimator and its test input to an answer
 
+# In the keys that a job makes too, since a cluster's worker may have other code than its caller.
 _CODE = cache.code_digest("experiments")
 
 
@@ -207,14 +208,14 @@ class _Job:
     def cache_key(self, plan: Plan, number: int) -> str | None:
         if self.study.key is None or not plan.repeatable:
             return None
-        return cache.digest(self.study.key, self.fold_keys[number], plan.key)
+        return cache.digest(_CODE, self.study.key, self.fold_keys[number], plan.key)
 
     def features_key(self, steps: list[Step]) -> str | None:
         """Where the cache keeps what these steps make of the job's clips, if it may."""
         if not all(step.repeatable for step in steps):
             return None
         step_keys = [step.key for step in steps]
-        return cache.digest(self.study.clips_key, self.fold_keys[0], step_keys)
+        return cache.digest(_CODE, self.study.clips_key, self.fold_keys[0], step_keys)
 
     def has_features_for(self, plan: Plan) -> bool:
         """Whether the cache holds the output of any of the plan's shared steps."""
