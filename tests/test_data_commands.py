@@ -64,7 +64,11 @@ def test_evaluate_goes_on_without_a_bad_take_and_says_so(untidy):
     assert json.loads(result.stdout)["problems"] == ["one/s01/3.mp4: left out (is empty)"]
 
 
-def test_a_chapter_reads_the_same_clips_and_run_prints_their_problems(tmp_path, untidy):
+@pytest.mark.parametrize("cache", ["cache", "class/one/s01/3.mp4"])  # a file cannot hold a cache
+def test_a_chapter_reads_the_same_clips_and_run_prints_their_problems(
+    tmp_path, monkeypatch, untidy, cache
+):
+    monkeypatch.setenv("LIPBOOK_CACHE", cache)
     parameters = 'corpus: str = "synthetic"  # Which\nframing: str = "face"  # How'
     load = "import lipbook\nprint(lipbook.load_corpus(corpus, framing))"
     cells = [nbformat.v4.new_code_cell(source) for source in (parameters, load)]

@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from tiny import cli, code, write_notebook
+from tiny import cli, code, write_book, write_notebook
 
 import lipbook
 from lipbook.cli.options import read_file
@@ -70,6 +70,19 @@ def test_a_broken_parameter_file_is_named_with_its_line(chapter):
     assert '"run.yml", line 2' in cli("run", chapter, "-f", "run.yml", fails=True).output
 
 
+def test_a_key_given_twice_is_named_with_both_lines(chapter):
+    chapter.with_name("run.yml").write_text("n_states: 3\nflag: true\n'n_states': 4\n")
+    output = cli("run", chapter, "-f", "run.yml", fails=True).output
+    assert "'n_states' is given twice: on line 1" in output
+    assert '"run.yml", line 3' in output
+
+
+def test_a_key_given_twice_in_the_contents_stops_a_build(chapter):
+    write_book(chapter.parent)
+    chapter.with_name("_toc.yml").write_text("root: index\nchapters: []\nchapters: []\n")
+    assert "'chapters' is given twice" in cli("build", fails=True).output
+
+
 def test_a_file_is_not_written_under_another_formats_name(chapter):
     assert "ends in .ipynb" in cli("run", chapter, "--out", "a.html", fails=True).output
     assert "ends in .png" in cli("corpus", "synthetic", "--out", "a.pdf", fails=True).output
@@ -115,6 +128,7 @@ def test_evaluate_agrees_with_the_library(small_corpus):
     [
         ("dct", "nstates", "9", "Did you mean 'n_states'"),
         ("dct", "n_states", "0", "n_states=0: expected a whole number"),
+        ("dct", "n_iter", "1e9", "n_iter=1000000000: expected a whole number from 0 to 10000"),
         ("global-pca", "n_components", "5000", "n_components=5000: expected a whole number from 1"),
         ("gabor-boost", "n_rounds", "161", "n_rounds=161: expected a whole number from 1 to 160"),
     ],

@@ -69,11 +69,10 @@ def test_a_failure_names_chapter_and_cell(tmp_path, source, message):
     assert message in output
 
 
-def test_whatever_a_notebook_reads_is_in_its_key(tmp_path, monkeypatch):
+def test_a_notebooks_key_covers_its_source_parameters_corpus_and_library(tmp_path, monkeypatch):
     path = write_notebook(tmp_path / "notebooks" / "a.ipynb")
     frames = tmp_path / "clips" / "s1" / "one" / "1"
     frames.mkdir(parents=True)
-    (tmp_path / "book" / "results").mkdir(parents=True)
     pixels = np.random.default_rng(0).integers(0, 255, (4, 24, 32), dtype=np.uint8)
     for number, frame in enumerate(pixels[:3], 1):
         Image.fromarray(frame).save(frames / f"{number}.png")
@@ -88,8 +87,6 @@ def test_whatever_a_notebook_reads_is_in_its_key(tmp_path, monkeypatch):
         lambda: values.update(n_states=6),
         lambda: Image.fromarray(pixels[3]).save(frames / "2.png"),
         lambda: write_notebook(path, code("1")),
-        lambda: (tmp_path / "book" / "results" / "row.json").write_text("1"),
-        lambda: (path.parent / "helper.py").write_text("x = 1"),
         lambda: monkeypatch.setattr(cache, "code_digest", lambda: "edited"),
     ):
         change()
@@ -117,6 +114,19 @@ def test_install_touches_only_its_own_unedited_files(tmp_path):
     left = {path.name: content for path, content in snapshot(tmp_path).items()}
     del left[folders.MANIFEST]
     assert left == {"kept": b"2", "edited": b"mine", "theirs": b"mine", "other": b"1"}
+
+
+@pytest.mark.parametrize(
+    ("content", "fault"),
+    [(b"", "empty"), (b'{"a": ["1', "damaged"), (b"[]", "damaged"), (b"\xff\0\0", "damaged")],
+)
+def test_a_damaged_list_of_files_is_named_before_anything_runs(tmp_path, content, fault):
+    path = write_notebook(tmp_path / "x.ipynb", logged(tmp_path / "log"))
+    (tmp_path / folders.MANIFEST).write_bytes(content)
+    before = snapshot(tmp_path)
+    output = cli("run", path, "--out", "y.ipynb", fails=True).output
+    assert f"{folders.MANIFEST} is {fault}" in output
+    assert snapshot(tmp_path) == before
 
 
 def test_an_interrupted_install_can_be_repeated(tmp_path, monkeypatch):

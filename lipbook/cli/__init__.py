@@ -5,10 +5,15 @@ from typing import Any
 import click
 
 from lipbook.cli import book, course, data, experiments, models
+from lipbook.cli.stopping import stopping_cleanly
 
 
 class Commands(click.Group):
     """Shows bad input as one message, with no traceback."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        with stopping_cleanly():
+            return super().__call__(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -31,6 +36,7 @@ main.add_command(book.sweep)
 main.add_command(course.init)
 main.add_command(data.corpus)
 main.add_command(data.fetch)
+main.add_command(data.cache)
 main.add_command(experiments.evaluate)
 main.add_command(experiments.record)
 main.add_command(models.train)

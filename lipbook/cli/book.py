@@ -11,6 +11,7 @@ from lipbook.cli.options import (
     ClipFiles,
     Fingerprints,
     for_chapters,
+    force_option,
     given_corpus,
     located,
     out_option,
@@ -24,6 +25,7 @@ from lipbook.scores import gather
 @click.command()
 @settings(*SETTINGS, *FOLDER_SETTINGS)
 @out_option("DIR", "_site")
+@force_option
 @click.option("--only", multiple=True, metavar="CHAPTER", help="Build this page alone; repeatable.")
 @click.option("--pdf", is_flag=True, help="Also print DIR/lipbook.pdf; needs Chromium.")
 def build(given: dict[str, Any], out: Path | None, only: tuple[str, ...], pdf: bool) -> None:
@@ -46,6 +48,7 @@ def build(given: dict[str, Any], out: Path | None, only: tuple[str, ...], pdf: b
 @click.argument("chapter", required=False)
 @settings(*SETTINGS, *FOLDER_SETTINGS)
 @out_option("FILE.ipynb", "_runs/CHAPTER.ipynb")
+@force_option
 @click.option("--help", "explain", is_flag=True, help="Show this, or CHAPTER's parameters.")
 def run(chapter: str | None, given: dict[str, Any], out: Path | None, explain: bool) -> None:
     """Run one chapter and save the executed notebook.
@@ -80,6 +83,7 @@ def run(chapter: str | None, given: dict[str, Any], out: Path | None, explain: b
 )
 @settings(*SETTINGS, *FOLDER_SETTINGS)
 @out_option("DIR", "_sweeps/CHAPTER")
+@force_option
 def sweep(chapter: str, axes: tuple[str, ...], given: dict[str, Any], out: Path | None) -> None:
     """Run one chapter at every point of a grid."""
     fork_server.warm_up()

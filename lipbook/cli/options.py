@@ -2,6 +2,7 @@
 
 import functools
 import os
+import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -102,6 +103,22 @@ def out_option(metavar: str, default: str) -> Callable[[Command], Command]:
     )
 
 
+def force_option(command: Command) -> Command:
+    """`--force`, which makes the command trust nothing that earlier ones left in the cache."""
+
+    @functools.wraps(command)
+    def forced_if_asked(force: bool, **arguments: Any) -> None:
+        if not force:
+            return command(**arguments)
+        from lipbook import cache
+
+        with cache.forcing():
+            return command(**arguments)
+
+    text = "Compute everything afresh, whatever the cache holds."
+    return click.option("--force", is_flag=True, help=text)(forced_if_asked)
+
+
 def read_file(file: Path | None) -> dict[str, Any]:
     """The parameters in a YAML file, still as text."""
     if file is None:
@@ -139,13 +156,19 @@ def for_chapters(given: Mapping[str, Any]) -> dict[str, Any]:
     corpus = str(located(given).get("corpus"))
     if not Path(corpus).is_absolute():  # a name, since `located` makes any real path absolute
         return located(rest)
-    from lipbook import cache
+    from lipbook import cache, cache_folder
     from lipbook.corpus import write_arrays
 
     data = given_corpus(given)
     content = cache.digest(data.digest, data.problems, data.framing)
     path = cache.cache_dir().resolve() / "corpora" / content / f"{data.name}.npz"
-    write_arrays(data, path)
+    try:
+        write_arrays(data, path)
+        cache_folder.note_written(path.stat().st_size)
+    except OSError:  # the cache cannot be written, so the file lasts only as long as the command
+        scratch = click.get_current_context().with_resource(tempfile.TemporaryDirectory())
+        path = Path(scratch, path.name)
+        write_arrays(data, path)
     return {**rest, "corpus": str(path)}
 
 

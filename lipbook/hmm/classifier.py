@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from lipbook.checks import check_choice, check_count, check_labels, check_switch
-from lipbook.choices import MOST_GAUSSIANS, MOST_STATES, Covariance
+from lipbook.choices import MOST_GAUSSIANS, MOST_ITERATIONS, MOST_STATES, Covariance
 from lipbook.hmm import reference
 from lipbook.hmm.checks import check_bank, check_number, check_weights, left_right
 from lipbook.hmm.engine import inference
@@ -183,7 +183,7 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
         """Raise ValueError for a parameter out of range, so callers can do so before long work."""
         check_count("n_states", self.n_states, high=MOST_STATES)
         check_count("n_mix", self.n_mix, high=MOST_GAUSSIANS)
-        check_count("n_iter", self.n_iter, low=0)
+        check_count("n_iter", self.n_iter, low=0, high=MOST_ITERATIONS)
         check_choice("covariance", self.covariance, COVARIANCES)
         check_switch("warm_start", self.warm_start)
         check_number("variance_floor", self.variance_floor, LOWEST_FLOOR, 1)

@@ -18,7 +18,7 @@ from tqdm import tqdm
 from lipbook import cache
 from lipbook.parallel import n_workers, parallel_map
 from lipbook.publish.exercises import checks_by_solution, probe
-from lipbook.publish.jobs import Job
+from lipbook.publish.jobs import Job, Watch, recall
 from lipbook.publish.live.markup import capture, live_sources
 from lipbook.publish.sources import has_tag, outputs
 
@@ -31,7 +31,7 @@ class NotebookError(ValueError):
 
 def run_all(jobs: list[Job], remote: bool = False) -> list[NotebookNode]:
     """The executed notebooks. One that fails stops no other, and has a `failure`."""
-    notebooks = [cache.load(job.key) for job in jobs]
+    notebooks: list[Any] = [recall(job) for job in jobs]
     waiting = [index for index, notebook in enumerate(notebooks) if notebook is None]
     waiting.reverse()  # later chapters take longest, so they start first
     if len(waiting) < len(jobs):
@@ -72,22 +72,25 @@ def _injected_source(values: Mapping[str, Any]) -> str:
 
 def _run(job: Job, n_jobs: int, remote: bool) -> NotebookNode:
     # A cluster's worker keeps its own cache, which is what lets a sweep there resume.
-    notebook = cache.load(job.key)
+    notebook = recall(job)
     if notebook is not None:
         return notebook
-    with ThreadPool(1) as pool:  # on the main thread, nbclient would take Ctrl-C for itself
-        notebook = pool.apply(_execute, (job, _environment(n_jobs, remote)))
+    # On the main thread, nbclient would take Ctrl-C for itself.
+    with Watch(job) as watch, ThreadPool(1) as pool:
+        environment = _environment(n_jobs, remote) | watch.variables
+        notebook = pool.apply(_execute, (job, environment))
+        if not failure(notebook):
+            watch.remember(notebook)
     if failure(notebook):
         tqdm.write(f"{job.path.stem}: FAILED", sys.stderr)
     else:
-        cache.store(job.key, notebook)
         tqdm.write(f"{job.path.stem}: {notebook.metadata.papermill.duration:.1f} s", sys.stderr)
     return notebook
 
 
 def _environment(n_jobs: int, remote: bool) -> dict[str, str]:
     """The environment variables of one kernel among `n_jobs`."""
-    environment = dict(os.environ)
+    environment = os.environ | cache.forced_run_variables()
     workers_per_kernel = max(1, n_workers() // n_jobs)
     environment["LIPBOOK_JOBS"] = str(workers_per_kernel)
     for name in ("LIPBOOK_CACHE", "LIPBOOK_DATA"):

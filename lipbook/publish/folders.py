@@ -1,7 +1,8 @@
 """Writing into a folder that may also hold the user's files, which are never touched."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -23,7 +24,7 @@ def read_tree(folder: Path, prefix: str = "") -> dict[str, bytes]:
 
 def check_free(folder: Path, names: Iterable[str]) -> None:
     """Refuse if writing any of `names` would replace something that lipbook did not write."""
-    manifest = _read_manifest(folder)
+    manifest = read_manifest(folder)
     taken = sorted(name for name in names if _is_taken(folder / name, manifest.get(name, [])))
     if taken:
         listed = ", ".join(taken[:_MAX_NAMES_LISTED])
@@ -37,10 +38,9 @@ def check_free(folder: Path, names: Iterable[str]) -> None:
 
 def install(folder: Path, files: Mapping[str, bytes], replaces: tuple[str, ...] = ()) -> None:
     """Write `files`, and remove our earlier ones whose names start with one of `replaces`."""
-    lock_name = digest(str(folder.resolve()))
-    with FileLock(cache_dir() / "locks" / lock_name):  # one writer to a folder at a time
+    with _one_writer(folder):
         check_free(folder, files)
-        old = _read_manifest(folder)
+        old = read_manifest(folder)
         new = {name: [digest(content)] for name, content in files.items()}
         # Both versions count as ours until the end, so that an interrupted run can be repeated.
         both = {name: old.get(name, []) + new.get(name, []) for name in old | new}
@@ -55,11 +55,32 @@ def install(folder: Path, files: Mapping[str, bytes], replaces: tuple[str, ...] 
         _write(folder / MANIFEST, json.dumps(old | new).encode())
 
 
-def _read_manifest(folder: Path) -> Manifest:
+def read_manifest(folder: Path) -> Manifest:
+    """The files that lipbook wrote in `folder`, by their relative paths."""
     path = folder / MANIFEST
     if not path.is_file():
         return {}
-    return json.loads(path.read_bytes())
+    content = path.read_bytes()
+    with suppress(ValueError):
+        manifest = json.loads(content)
+        if isinstance(manifest, dict) and all(type(item) is list for item in manifest.values()):
+            return manifest
+    fault = "damaged" if content.strip() else "empty"
+    raise ValueError(
+        f"{path.resolve()} is {fault}. It lists the files that lipbook wrote in that folder, "
+        "which now cannot be told from yours. Delete it and lipbook's earlier output there, or "
+        "choose another place."
+    )
+
+
+@contextmanager
+def _one_writer(folder: Path) -> Iterator[None]:
+    """Wait until no other run is writing to `folder`, if the cache can hold a lock."""
+    lock = FileLock(cache_dir() / "locks" / digest(str(folder.resolve())))
+    with ExitStack() as stack:
+        with suppress(OSError, NotImplementedError):  # some network drives have no locks
+            stack.enter_context(lock)
+        yield
 
 
 def _is_taken(path: Path, our_digests: list[str]) -> bool:

@@ -122,6 +122,9 @@ def _become_kernel(arguments: list[str], folder: str, environment: dict[str, str
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
     os.chdir(folder)
+    # IPython would put the folder here, ahead of the libraries, were it not for the server's -P.
+    libraries = [index for index, path in enumerate(sys.path) if path.endswith("-packages")]
+    sys.path.insert(min(libraries, default=0), "")
     os.environ.clear()
     os.environ.update(environment)
     np.random.seed()  # noqa: NPY002  (or every kernel would draw the same unseeded numbers)

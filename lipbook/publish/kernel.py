@@ -15,6 +15,7 @@ from lipbook.publish import fork_server
 
 # A socket's path may have about 100 bytes, and its own name needs some of them.
 _SOCKET_FOLDER_LIMIT = 90
+_WATCH_FILES = "--ext=lipbook.publish.watching"
 
 
 def own_kernel(scratch: Path, folder: Path, environment: dict[str, str]) -> type:
@@ -35,6 +36,7 @@ def own_kernel(scratch: Path, folder: Path, environment: dict[str, str]) -> type
             # A worker on another machine may not have the folder.
             options["cwd"] = str(folder if folder.is_dir() else scratch)
             options["env"] = environment
+            options["extra_arguments"] = [*options.get("extra_arguments", []), _WATCH_FILES]
             # What cells write arrives as their output; the rest is the kernel's own log.
             options.update(stdout=DEVNULL, stderr=DEVNULL)
             if fork_server.AVAILABLE:

@@ -19,6 +19,20 @@ class YAMLSyntaxError(ValueError):
     """Text that had to be YAML is not."""
 
 
+class _TextLoader(yaml.BaseLoader):
+    """Refuses a key that is given twice, where PyYAML would silently keep the last value."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        first_lines: dict[str, int] = {}
+        for key, _ in node.value:
+            if key.value in first_lines:
+                problem = f"{key.value!r} is given twice: on line {first_lines[key.value]}, and"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            first_lines[key.value] = key.start_mark.line + 1  # the parser counts lines from 0
+        return mapping
+
+
 def convert(given: Mapping[str, Any], types: Mapping[str, Any]) -> dict[str, Any]:
     """The given values as the types of their names. An unknown name or a bad value is refused."""
     values = {}
@@ -40,7 +54,7 @@ def overrides(path: Path, given: Mapping[str, Any]) -> dict[str, Any]:
 def parse(source: str | BinaryIO) -> Any:
     """YAML with every scalar left as text, so that the words "no" and "01" survive."""
     try:
-        return yaml.load(source, yaml.BaseLoader)
+        return yaml.load(source, _TextLoader)
     except yaml.YAMLError as error:
         raise YAMLSyntaxError(f"This is not valid YAML: {error}") from error
 

@@ -20,7 +20,7 @@ from lipbook.publish.figures import figure_files
 from lipbook.publish.folders import check_free, install, read_tree
 from lipbook.publish.jobs import Fingerprint, Job, prepare
 from lipbook.publish.live.markup import obstacle
-from lipbook.publish.parameters import overrides
+from lipbook.publish.parameters import overrides, parse
 from lipbook.publish.pdf import print_book
 from lipbook.publish.sources import code_cells, find_page, pages
 
@@ -41,6 +41,9 @@ def build(
     credit: str = "",
 ) -> None:
     """Build the book at `root` into `out`/html, with its figures in `out`/figures."""
+    for name in ("_config.yml", "_toc.yml"):
+        with (root / name).open("rb") as file:
+            parse(file)  # refuses a key that is given twice, of which Sphinx would take the last
     sources = _chosen_pages(root, only)
     names = [_page_name(path, root) for path in sources]
     check_free(out, ["html/index.html", PDF] if pdf else ["html/index.html"])
