@@ -5,11 +5,13 @@ run from 0 (black) to 1 (white). Arrays are (frames, height, width), or broadcas
 The bare numbers are the drawing itself: sizes in pixels and depths of shading, from no formula.
 """
 
+import copy
 from dataclasses import dataclass
 
 import numpy as np
 
 TEXTURE_SIDE = 256
+Box = tuple[slice, slice, slice]  # of frames, rows and columns
 
 
 @dataclass
@@ -74,6 +76,14 @@ class Mouth:
         self.floor = self.drop * inner
         self.bottom = (self.drop + self.lower) * self.outer
 
+    def within(self, box: Box) -> "Mouth":
+        """The same mouth, described only at the pixels of `box`."""
+        part = copy.copy(self)
+        for name, values in vars(self).items():
+            if values.shape == self.below.shape:  # the others hold one number a frame
+                setattr(part, name, values[box])
+        return part
+
 
 def paint(face: Face, shapes: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
     """The tones of a face whose mouth takes the shapes (frames, 6)."""
@@ -84,7 +94,10 @@ def paint(face: Face, shapes: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.nd
     within_height = _step(below - mouth.top, 1.6) * _step(mouth.bottom - below, 2.4)
     within_corners = _step(1 - side, 0.1)
     on_lips = within_height * within_corners
-    image = face.skin * _over(_skin(face, mouth), _lips(face, mouth), on_lips)
+    image = _skin(face, mouth)
+    box = _box_around(on_lips)  # most pixels are skin, so each layer is painted only where it shows
+    image[box] = _over(image[box], _lips(face, mouth.within(box)), on_lips[box])
+    image *= face.skin
 
     # A dark line along the inner edge of each lip, as far as the corners
     inner_edges = _bump(below - mouth.roof, 1) + _bump(below - mouth.floor, 1)
@@ -92,7 +105,9 @@ def paint(face: Face, shapes: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.nd
 
     opening = _step(below - mouth.roof, 1) * _step(mouth.floor - below, 1)
     opening = opening * (mouth.floor - mouth.roof).clip(0, 1)  # a gap under a pixel fades away
-    return _over(image, _inside(face, mouth), opening)
+    box = _box_around(opening)
+    image[box] = _over(image[box], _inside(face, mouth.within(box)), opening[box])
+    return image
 
 
 def _skin(face: Face, mouth: Mouth) -> np.ndarray:
@@ -158,6 +173,14 @@ def _inside(face: Face, mouth: Mouth) -> np.ndarray:
     inside = _over(inside, (0.2 + 0.3 * mouth.tongue) * light, on_tongue)
     shaded_teeth = teeth * (1 - 0.35 * _bump(mouth.below - mouth.roof, 1.5))
     return _over(inside, shaded_teeth, _step(upper_edge - v, 1))
+
+
+def _box_around(cover: np.ndarray) -> Box:
+    """The smallest box outside which `cover` is 0 in every frame."""
+    rows, columns = np.nonzero(cover.max(axis=0))
+    if len(rows) == 0:
+        return np.s_[:, :0, :0]
+    return np.s_[:, rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
 
 
 def _texel(offset: np.ndarray) -> np.ndarray:

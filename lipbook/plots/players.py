@@ -14,7 +14,7 @@ from PIL import Image
 
 from lipbook.plots.images import Limits, one_for_each, to_rgb
 from lipbook.plots.page import asset, data_uri, emit
-from lipbook.plots.style import render
+from lipbook.plots.style import picture
 
 if TYPE_CHECKING:
     from lipbook.corpus import Corpus
@@ -197,8 +197,7 @@ def widget(kind: str, html: str, data: Mapping[str, Any], alt: str) -> None:
 
 def _as_view(drawing: Drawing, signed: bool | Sequence[bool], limits: Limits) -> View:
     if isinstance(drawing, Figure):
-        png = io.BytesIO(render(drawing, dpi=_SLIDER_DPI))
-        drawing = np.asarray(Image.open(png).convert("RGB"))
+        drawing = np.asarray(picture(drawing, _SLIDER_DPI))
     images = drawing if isinstance(drawing, Mapping) else {"": drawing}
     view = []
     for label, is_signed in zip(images, one_for_each(signed, len(images)), strict=True):

@@ -10,10 +10,13 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib import font_manager, ticker
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from PIL import Image
 
 # Okabe and Ito's colour-blind-safe set.
 COLORS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#555555", "#F0E442")
@@ -145,22 +148,33 @@ def figure(
     return fig, fig.subplots(rows, columns, **options)
 
 
+def render(fig: Figure) -> bytes:
+    """The figure as a PNG that is sharp enough for a slide."""
+    file = io.BytesIO()
+    picture(fig, SLIDE_DPI).save(file, "png", dpi=(SLIDE_DPI, SLIDE_DPI))
+    return file.getvalue()
+
+
 @book_style()
-def render(fig: Figure, dpi: int = SLIDE_DPI) -> bytes:
-    """The figure as a PNG, on white so that it reads the same in either theme."""
+def picture(fig: Figure, dpi: int) -> Image.Image:
+    """The figure's pixels, on white so that it reads the same in either theme."""
     for ax in fig.axes:
         for axis in (ax.xaxis, ax.yaxis):
             # Logarithmic ticks are written as maths, which the style would show unparsed.
             if isinstance(axis.get_major_formatter(), ticker.LogFormatter):
                 axis.set_major_formatter("{x:g}")
                 axis.set_minor_formatter(ticker.NullFormatter())
-    file = io.BytesIO()
-    with warnings.catch_warnings():
-        # A script that no installed font covers is drawn as boxes, which is warning enough.
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        fig.savefig(file, format="png", dpi=dpi, facecolor="white")
     if fig.canvas.manager is not None:  # pyplot would show its own figure a second time
         from matplotlib import pyplot
 
         pyplot.close(fig)
-    return file.getvalue()
+    own_settings = {"dpi": fig.get_dpi(), "facecolor": fig.get_facecolor()}
+    fig.set(dpi=dpi, facecolor="white")
+    canvas = FigureCanvasAgg(fig)
+    with warnings.catch_warnings():
+        # A script that no installed font covers is drawn as boxes, which is warning enough.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        canvas.draw()  # `savefig` would draw everything twice
+    pixels = np.asarray(canvas.buffer_rgba())
+    fig.set(**own_settings)
+    return Image.fromarray(pixels).convert("RGB")

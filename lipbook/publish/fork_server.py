@@ -29,12 +29,14 @@ KERNEL_SETTINGS = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "VECLIB_MAXIMUM_THREADS": "1",
+    # Linux would take back each large array's memory as it is freed, and clear it for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 * 2**20),
 }
 _PRELOADED = (
     "ipykernel.kernelapp",
     "lipbook.experiments",
     "lipbook.plots",
-    "matplotlib.backends.backend_agg",
 )
 
 _one_request_at_a_time = threading.Lock()
