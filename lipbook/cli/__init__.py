@@ -1,5 +1,6 @@
 """The `lipbook` command. Each command imports what it needs, so that `--help` is instant."""
 
+import gc
 from typing import Any
 
 import click
@@ -7,13 +8,20 @@ import click
 from lipbook.cli import book, course, data, experiments, models
 from lipbook.cli.stopping import stopping_cleanly
 
+# With Python's usual 700, imports and Sphinx spend a fifth of their time looking for garbage.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
 
 class Commands(click.Group):
     """Shows bad input as one message, with no traceback."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         with stopping_cleanly():
-            return super().__call__(*args, **kwargs)
+            try:
+                return super().__call__(*args, **kwargs)
+            finally:
+                gc.freeze()  # or Python would search everything for garbage again as it exits
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtr, stdtrit
 
 if TYPE_CHECKING:
     from lipbook.experiments.results import Result
@@ -62,11 +62,12 @@ class Estimate(NamedTuple):
         -------
         Difference
         """
-        half_width = float(stats.t.ppf((1 + level) / 2, self.freedom) * self.error)
+        # These are scipy.stats.t.ppf and t.cdf, without the checks that take most of their time.
+        half_width = float(stdtrit(self.freedom, (1 + level) / 2) * self.error)
         if self.error == 0:
             p = 1.0 if self.mean == 0 else 0.0
         else:
-            p = float(2 * stats.t.sf(abs(self.mean) / self.error, self.freedom))
+            p = float(2 * stdtr(self.freedom, -abs(self.mean) / self.error))
         return Difference(self.mean, self.mean - half_width, self.mean + half_width, p)
 
 

@@ -25,6 +25,7 @@ SIGNED = "RdBu_r"
 # At this width in inches, 11-point type is still 9 pixels high on a phone.
 WIDTH = 6.0
 SLIDE_DPI = 240
+_PNG_EFFORT = 3  # of 9; the usual 6 takes 40% longer, to save an eighth of the size
 
 _FALLBACK_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei")
 _installed_fonts = {font.name for font in font_manager.fontManager.ttflist}
@@ -148,10 +149,10 @@ def figure(
     return fig, fig.subplots(rows, columns, **options)
 
 
-def render(fig: Figure) -> bytes:
-    """The figure as a PNG that is sharp enough for a slide."""
+def render(fig: Figure, dpi: int = SLIDE_DPI) -> bytes:
+    """The figure as a PNG."""
     file = io.BytesIO()
-    picture(fig, SLIDE_DPI).save(file, "png", dpi=(SLIDE_DPI, SLIDE_DPI))
+    picture(fig, dpi).save(file, "png", dpi=(dpi, dpi), compress_level=_PNG_EFFORT)
     return file.getvalue()
 
 

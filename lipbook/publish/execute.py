@@ -33,7 +33,9 @@ def run_all(jobs: list[Job], remote: bool = False) -> list[NotebookNode]:
     """The executed notebooks. One that fails stops no other, and has a `failure`."""
     notebooks: list[Any] = [recall(job) for job in jobs]
     waiting = [index for index, notebook in enumerate(notebooks) if notebook is None]
-    waiting.reverse()  # later chapters take longest, so they start first
+    # Later chapters take longest, so they start first. Neighbours share work through the cache,
+    # and would both do it if they ran at the same time.
+    waiting = waiting[::2][::-1] + waiting[1::2][::-1]
     if len(waiting) < len(jobs):
         tqdm.write(f"Reusing {len(jobs) - len(waiting)} of {len(jobs)} notebooks", sys.stderr)
     run = partial(_run, n_jobs=len(waiting), remote=remote)

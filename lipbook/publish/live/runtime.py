@@ -10,7 +10,6 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from lipbook.corpus import data_dir
 from lipbook.files import atomic_write
 
 PYODIDE_VERSION = "314.0.8"
@@ -41,6 +40,8 @@ _CREDIT = (
 
 def own_copy() -> Path:
     """The one file that `fetch` writes and a site carries. It may not exist."""
+    from lipbook.corpus import data_dir  # slow to import, and running a chapter needs none of it
+
     return data_dir() / "pyodide" / f"pyodide-{PYODIDE_VERSION}-numpy-{NUMPY_VERSION}.js"
 
 
