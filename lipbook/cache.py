@@ -42,6 +42,7 @@ LIBRARIES = (
 _DEPENDS_ON = {
     "corpus": ("corpus",),
     "features": ("features",),
+    "hmm": ("hmm",),
     "experiments": ("features", "hmm", "experiments"),
 }
 _SOURCE_SUFFIXES = {".py", ".js", ".css", ".html", ".mplstyle"}

@@ -9,7 +9,7 @@ from lipbook.cli import book, course, data, experiments, models
 from lipbook.cli.stopping import stopping_cleanly
 
 # With Python's usual 700, imports and Sphinx spend a fifth of their time looking for garbage.
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class Commands(click.Group):

@@ -6,7 +6,6 @@ Chapter 10, equations 10.1 to 10.7. `lipbook.hmm.reference.boost` is the same lo
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple, Self, get_args
 
@@ -15,6 +14,7 @@ from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from lipbook.cache import reusable
 from lipbook.checks import check_choice, check_clips, check_count, check_labels
 from lipbook.choices import Combination
 from lipbook.hmm import reference
@@ -151,6 +151,7 @@ class BoostedHMMClassifier(ClassifierMixin, BaseEstimator):
         rivals = len(self.classes_) - 1 if self.rule == "samme" else 1
         guessing_error = rivals / (rivals + 1)
         error_limit = guessing_error - ROUNDING
+        try_all = _recall_or_try_all if _is_repeatable(self._template()) else _try_all
 
         self.pool_size_ = len(pool)
         self.rounds_: list[Round] = []
@@ -162,11 +163,9 @@ class BoostedHMMClassifier(ClassifierMixin, BaseEstimator):
         for number in range(1, self.n_rounds + 1):
             # 1. Try every candidate, unless it was tried with these very weights.
             if not attempts:
-                attempt = partial(self._attempt, pool, truth, weights)
-                outcomes = parallel_map(attempt, candidates, f"round {number}")
-                attempts = dict(zip(candidates, outcomes, strict=True))
+                attempts = try_all(self._template(), pool, truth, weights, candidates)
             if number == 1:
-                self.unweighted_ = tuple(outcome.bank for outcome in outcomes)
+                self.unweighted_ = tuple(attempt.bank for attempt in attempts.values())
             errors, ranking = _rank(attempts, weights, len(pool))
 
             # 2. Keep the best, unless even that is too weak.
@@ -206,7 +205,7 @@ class BoostedHMMClassifier(ClassifierMixin, BaseEstimator):
         rate = self.learning_rate
         if rate is not None and not (isinstance(rate, Real) and 0 < float(rate) <= 1):
             raise ValueError(f"learning_rate={rate!r}: expected None, or above 0 and at most 1")
-        self._new_bank().check_parameters()
+        self._template().check_parameters()
 
     def log_likelihoods(self, clips: Iterable[np.ndarray], unweighted: bool = False) -> np.ndarray:
         """Score clips with each bank on its own.
@@ -308,21 +307,8 @@ class BoostedHMMClassifier(ClassifierMixin, BaseEstimator):
         best = self.predict_proba(clips).argmax(axis=1)
         return self.classes_[best]
 
-    def _new_bank(self) -> HMMClassifier:
-        return HMMClassifier() if self.hmm is None else deepcopy(self.hmm)
-
-    def _attempt(
-        self, pool: list[Sequences], truth: np.ndarray, weights: np.ndarray, candidate: int
-    ) -> _Attempt:
-        bank = self._new_bank().fit(pool[candidate], truth, sample_weight=weights)
-        scores = bank.log_likelihood(pool[candidate])
-        wrong = scores.argmax(axis=1) != truth
-
-        every_clip = np.arange(len(truth))
-        true_scores = scores[every_clip, truth]
-        scores[every_clip, truth] = -np.inf  # leaves the rivals
-        leads = true_scores - scores.max(axis=1)
-        return _Attempt(bank, wrong, float(weights @ leads))
+    def _template(self) -> HMMClassifier:
+        return HMMClassifier() if self.hmm is None else self.hmm
 
 
 def vote_for(error: float, rivals: int, n_clips: int) -> float:
@@ -406,6 +392,39 @@ def _log_support(log_likelihoods: np.ndarray, votes: Any, combine: str) -> np.nd
     n_words = log_likelihoods.shape[2]
     ballots = np.eye(n_words)[log_likelihoods.argmax(axis=2)]  # a 1 for each round's answer
     return reference.log(running_mean(ballots))
+
+
+def _try_all(
+    hmm: HMMClassifier,
+    pool: list[Sequences],
+    truth: np.ndarray,
+    weights: np.ndarray,
+    candidates: list[int],
+) -> dict[int, _Attempt]:
+    """Train a copy of `hmm` on each candidate sub-vector."""
+
+    def attempt(candidate: int) -> _Attempt:
+        bank = deepcopy(hmm).fit(pool[candidate], truth, sample_weight=weights)
+        scores = bank.log_likelihood(pool[candidate])
+        wrong = scores.argmax(axis=1) != truth
+
+        every_clip = np.arange(len(truth))
+        true_scores = scores[every_clip, truth]
+        scores[every_clip, truth] = -np.inf  # leaves the rivals
+        leads = true_scores - scores.max(axis=1)
+        return _Attempt(bank, wrong, float(weights @ leads))
+
+    attempts = parallel_map(attempt, candidates, f"{len(candidates)} candidates")
+    return dict(zip(candidates, attempts, strict=True))
+
+
+# A fit with fewer rounds is the start of a longer one, and every rule has the same first round.
+_recall_or_try_all = reusable(_try_all)
+
+
+def _is_repeatable(hmm: HMMClassifier) -> bool:
+    """Whether it is our own code with a seed, so that the cache may answer for it."""
+    return type(hmm) is HMMClassifier and hmm.random_state is not None
 
 
 def _rank(
