@@ -10,8 +10,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from picard import picard
-from picard.densities import Tanh
 from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import check_is_fitted
 
@@ -182,7 +180,7 @@ def principal_components(frames: np.ndarray, n_components: int, seed: int) -> Co
     Components
     """
     mean = frames.mean(axis=0, dtype=np.float64).astype(np.float32)
-    vectors = as_vectors(frames - mean)
+    vectors = centred_vectors(frames, mean)
     variance = mean_square_length(vectors)
     if variance == 0:
         raise ValueError("The training frames are all the same, so there is no basis to learn")
@@ -213,6 +211,8 @@ def infomax(samples: np.ndarray, seed: int) -> np.ndarray:
     ndarray of shape (n, n)
         The unmixing matrix.
     """
+    from picard import picard  # slow to import, and only ICA needs it
+
     samples = samples.astype(np.float64)
     moments = samples.T @ samples / len(samples)
     variances = np.linalg.eigvalsh(moments)
@@ -225,7 +225,8 @@ def infomax(samples: np.ndarray, seed: int) -> np.ndarray:
     sphering = np.linalg.inv(np.linalg.cholesky(moments))
     _, unmixing, _ = picard(
         sphering @ samples.T,
-        fun=Tanh({"alpha": 0.5}),  # the logistic's score function, 2 logistic(u) - 1 = tanh(u / 2)
+        fun=_LogisticDensity(),
+        check_fun=False,
         ortho=False,
         extended=False,
         whiten=False,
@@ -313,8 +314,8 @@ def project(clips: Clips, filters: np.ndarray) -> list[np.ndarray]:
     list of ndarray
         (frames, d) for each clip.
     """
-    _check_halves(clips)
-    bands = _bands(_folded(filters))
+    check_halves(clips)
+    bands = _bands(filters)
     # The bands give their products one band after another. This restores the filters' order.
     order = np.argsort(np.concatenate([band.members for band in bands]))
     outputs = []
@@ -342,7 +343,7 @@ def sample_frames(clips: Clips, max_frames: int | None = MAX_FRAMES) -> np.ndarr
     -------
     ndarray of shape (frames, 65, 44)
     """
-    _check_halves(clips)
+    check_halves(clips)
     frames: list[np.ndarray] = []
     for clip in clips:
         frames.extend(clip)
@@ -353,19 +354,23 @@ def sample_frames(clips: Clips, max_frames: int | None = MAX_FRAMES) -> np.ndarr
     return np.array(frames, np.float32)
 
 
-def as_vectors(halves: np.ndarray) -> np.ndarray:
-    """Flatten left halves, weighted so that their inner products are those of the whole frames.
+def centred_vectors(halves: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """Centre and flatten left halves, weighted to have the inner products of the whole frames.
 
     Parameters
     ----------
     halves
         (frames, 65, 44).
+    mean
+        (65, 44), which is subtracted from each.
 
     Returns
     -------
     ndarray of shape (frames, 2860)
     """
-    return (halves * np.sqrt(COPIES)).reshape(len(halves), -1)
+    centred = halves - mean
+    centred *= np.sqrt(COPIES)
+    return centred.reshape(len(halves), -1)
 
 
 def mean_square_length(vectors: np.ndarray) -> float:
@@ -415,19 +420,67 @@ def check_sampling(max_frames: int | None, random_state: int | None) -> None:
     fixed_seed(random_state)
 
 
+def folded(filters: np.ndarray) -> np.ndarray:
+    """Make filters that give on a left half what the given ones give on its symmetric frame.
+
+    Parameters
+    ----------
+    filters
+        (..., 87).
+
+    Returns
+    -------
+    ndarray of shape (..., 44)
+    """
+    left = filters[..., :HALF_WIDTH]
+    mirrored_right = np.flip(filters, axis=-1)[..., :HALF_WIDTH]
+    return (left + mirrored_right) * (COPIES / 2)  # the central column is in both
+
+
+def check_halves(clips: Clips) -> None:
+    """Refuse clips that are not left halves of normalised frames.
+
+    Parameters
+    ----------
+    clips
+        Each must have the shape (frames, 65, 44).
+    """
+    for index, clip in enumerate(clips):
+        if clip.shape[1:] != (FRAME_HEIGHT, HALF_WIDTH):
+            raise ValueError(
+                f"clip {index} has shape {clip.shape}: expected (frames, {FRAME_HEIGHT}, "
+                f"{HALF_WIDTH}), as Normalizer(half=True) gives"
+            )
+
+
+class _LogisticDensity:
+    """The density p(u) = logistic'(u), as picard asks for it. It works in place, for speed."""
+
+    def log_lik(self, u: np.ndarray) -> np.ndarray:
+        """-log p(u) = |u| + 2 log(1 + exp(-|u|))."""
+        size = np.abs(u)
+        loss = np.exp(-size)
+        np.log1p(loss, out=loss)
+        loss *= 2
+        loss += size
+        return loss
+
+    def score_and_der(self, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Its first derivative, 2 logistic(u) - 1 = tanh(u / 2), and its second."""
+        score = u * 0.5
+        np.tanh(score, out=score)
+        slope = np.square(score)
+        slope -= 1
+        slope *= -0.5
+        return score, slope
+
+
 class _Band(NamedTuple):
     """Filters that are zero outside the same rows, and so share a small matrix product."""
 
     rows: slice
     members: list[int]
     matrix: np.ndarray  # (pixels in those rows, members)
-
-
-def _folded(filters: np.ndarray) -> np.ndarray:
-    """(d, 65, 44) filters that give on a left half what (d, 65, 87) ones give on its frame."""
-    left = filters[..., :HALF_WIDTH]
-    mirrored_right = np.flip(filters, axis=-1)[..., :HALF_WIDTH]
-    return (left + mirrored_right) * (COPIES / 2)  # the central column is in both
 
 
 def _bands(filters: np.ndarray) -> list[_Band]:
@@ -441,15 +494,6 @@ def _bands(filters: np.ndarray) -> list[_Band]:
         members_by_span.setdefault(span, []).append(index)
     bands = []
     for (top, bottom), members in members_by_span.items():
-        weights = filters[members, top:bottom].reshape(len(members), -1)
+        weights = folded(filters[members, top:bottom]).reshape(len(members), -1)
         bands.append(_Band(slice(top, bottom), members, weights.T.astype(np.float32)))
     return bands
-
-
-def _check_halves(clips: Clips) -> None:
-    for index, clip in enumerate(clips):
-        if clip.shape[1:] != (FRAME_HEIGHT, HALF_WIDTH):
-            raise ValueError(
-                f"clip {index} has shape {clip.shape}: expected (frames, {FRAME_HEIGHT}, "
-                f"{HALF_WIDTH}), as Normalizer(half=True) gives"
-            )

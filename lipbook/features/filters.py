@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self, get_args
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from sklearn.utils.validation import check_is_fitted
 
 from lipbook.cache import reusable
 from lipbook.checks import check_choice, check_count
@@ -18,14 +18,16 @@ from lipbook.features.bases import (
     FAINTEST_VARIANCE,
     MAX_FRAMES,
     LinearStep,
+    check_halves,
     check_sampling,
     fixed_seed,
+    folded,
     infomax,
     rank_components,
     sample_frames,
     upright_signs,
 )
-from lipbook.features.normalization import FRAME_HEIGHT, FRAME_WIDTH, unfold
+from lipbook.features.normalization import FRAME_HEIGHT, FRAME_WIDTH, HALF_WIDTH, unfold
 
 PATCH = 12
 PATCHES_PER_FRAME = 20
@@ -73,6 +75,19 @@ class GaussianFilter(LinearStep):
         kernel = gaussian_kernel(self.sigma)
         self.filters_ = place(np.array([kernel]), self.border)
         return self
+
+    def transform(self, clips: Clips) -> list[np.ndarray]:
+        check_is_fitted(self)
+        check_halves(clips)
+        # A Gaussian is a function of y times one of x, so blur down the rows and then across.
+        filters = self.filters_.reshape(len(ROWS), len(COLUMNS), FRAME_HEIGHT, FRAME_WIDTH)
+        down = filters[:, 0].sum(axis=2)  # (15, 65)
+        across = folded(filters[0].sum(axis=1)) / filters[0, 0].sum()  # (10, 44)
+        outputs = []
+        for clip in clips:
+            rows = (down @ np.asarray(clip, np.float32)).reshape(-1, HALF_WIDTH)
+            outputs.append((rows @ across.T).reshape(len(clip), N_LOCATIONS))
+        return outputs
 
 
 @dataclass(eq=False, repr=False)
@@ -191,14 +206,17 @@ def sample_patches(frames: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarra
         Each one's (frame, top, left).
     """
     n_patches = min(PATCHES_PER_FRAME * len(frames), MAX_PATCHES)
-    # windows[frame, top, left] is the patch with that corner.
-    windows = sliding_window_view(unfold(frames), (PATCH, PATCH), axis=(1, 2))
-    _, n_tops, n_lefts, _, _ = windows.shape
+    n_tops = FRAME_HEIGHT - PATCH + 1
+    n_lefts = FRAME_WIDTH - PATCH + 1
     frame_numbers = np.arange(n_patches) * len(frames) // n_patches  # spread evenly
     corners = np.random.default_rng(seed).integers((n_tops, n_lefts), size=(n_patches, 2))
     tops, lefts = corners.T
     places = np.column_stack([frame_numbers, tops, lefts])
-    return windows[frame_numbers, tops, lefts], places
+    rows = np.add.outer(tops, np.arange(PATCH))
+    columns = np.add.outer(lefts, np.arange(PATCH))
+    in_half = unfold(np.arange(HALF_WIDTH))[columns]  # a column on the right is its mirror image
+    patches = frames[frame_numbers[:, None, None], rows[:, :, None], in_half[:, None, :]]
+    return patches, places
 
 
 @reusable

@@ -13,7 +13,7 @@ from lipbook.checks import check_choice, check_count, check_switch
 from lipbook.docstrings import inherits_parameters
 from lipbook.features.base import Clips
 from lipbook.features.bases import (
-    as_vectors,
+    centred_vectors,
     fixed_seed,
     mean_square_length,
     project,
@@ -154,17 +154,16 @@ def learn_selection(
     paths : list of Path
         The unblocked path, then the blocked one.
     """
-    mean_frame = frames.mean(axis=0, dtype=np.float64, keepdims=True)
-    centred = frames - mean_frame.astype(np.float32)
+    mean_frame = frames.mean(axis=0, dtype=np.float64, keepdims=True).astype(np.float32)
     # Filtering is linear, so the mean frame's outputs are the candidates' means.
-    means, candidates = project([mean_frame, centred], place(kernels, border))
+    means, candidates = project([mean_frame, frames - mean_frame], place(kernels, border))
     spreads = candidates.std(axis=0)
     # Dividing by a spread that is only rounding noise would magnify the noise.
     largest = spreads.max()
     spreads[spreads <= FAINTEST_SPREAD * largest] = largest if largest > 0 else 1
     candidates /= spreads
 
-    pixels = as_vectors(centred)
+    pixels = centred_vectors(frames, mean_frame[0])
     gram = np.cov(candidates.T, bias=True, dtype=np.float64)  # G
     cross_covariance = (candidates.T @ pixels).astype(np.float64) / len(frames)  # B
     overlap = cross_covariance @ cross_covariance.T  # H
