@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -295,6 +295,25 @@ def test_training_on_one_corpus_and_testing_on_another(noise):
         evaluate(Nearest(), noise, test_corpus=other.select(["new"]))
     with pytest.raises(ValueError, match="copy of a test clip"):
         evaluate(Nearest(), noise, test_corpus=noise)
+
+
+def test_what_differs_between_two_corpora_is_named():
+    train = labelled([(s, w, 1) for s in "ab" for w in ("thank you", "07", "rare")])
+    test = replace(labelled([(s, w, 1) for s in "bc" for w in ("Thank_you", "7")], seed=1), fps=15)
+    with pytest.warns(ScoreWarning):
+        result = evaluate(Nearest(), train, test_corpus=test)
+    assert_array_equal(result.words, ["thank you", "07"] * 2)
+    untested, rates, speakers = result.problems
+    assert untested.endswith("answers: rare") and "has 15" in rates and speakers.endswith(": b")
+
+
+def test_a_learning_curve_on_another_corpus_ends_at_the_whole(noise):
+    other = labelled([(s, w, 1) for s in "fg" for w in "xyz"], seed=1)
+    curve = learning_curve(flat_model(), noise, test_corpus=other)
+    whole = evaluate(flat_model(), noise, test_corpus=other)
+    assert list(curve) == [1, 2, 4, 5]
+    assert_array_equal(curve[5].predictions, whole.predictions)
+    assert_array_equal(curve[1].test_index, np.arange(6))
 
 
 def test_the_command_takes_folds_and_a_test_corpus_and_shows_problems(small_corpus, tmp_path):

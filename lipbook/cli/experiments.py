@@ -49,7 +49,7 @@ def evaluate(
 
     from lipbook.cli import scoring
 
-    test = scoring.Test(protocol, n_folds, test_corpus, inner_folds or 0)
+    test = scoring.Testing(protocol, n_folds, test_corpus, inner_folds or 0)
     if axes:
         report = scoring.score_grid(recognizer, given, points, test, out)
     else:

@@ -1,6 +1,8 @@
 """The user's own code: finding it by `module:name`, and saying where it went wrong."""
 
 import importlib
+import inspect
+import re
 import sys
 import sysconfig
 import traceback
@@ -9,10 +11,12 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from lipbook.checks import check_choice
 from lipbook.locations import PACKAGE
 
-_LIBRARY_FOLDERS = [PACKAGE, *map(sysconfig.get_path, ("stdlib", "purelib", "platlib"))]
+_PYTHON_FOLDERS = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
+_LIBRARY_FOLDERS = [PACKAGE, *_PYTHON_FOLDERS]
+# One call in a traceback, with its lines of source. Only files that end in .py have source to show.
+_FRAME = re.compile(r'  File "(?P<file>.*\.py)", line \d+, in .*\n(    .*\n)*')
 
 
 def is_own(name: str) -> bool:
@@ -36,8 +40,8 @@ def find(name: str) -> Any:
     if not hasattr(module, attribute):
         # The file is named, since a library may have taken the name of the user's module.
         file = getattr(module, "__file__", None) or module_name
-        offered = [key for key, value in vars(module).items() if _may_be_a_model(key, value)]
-        check_choice(f"name in {file}:", attribute, offered)
+        offered = ", ".join(_models_in(module)) or "no class or function"
+        raise ValueError(f"There is no {attribute!r} in {file}, which has {offered}")
     return getattr(module, attribute)
 
 
@@ -51,11 +55,16 @@ def running(name: str) -> Iterator[None]:
         with redirect_stdout(sys.stderr):  # standard output may be JSON
             yield
     except (Exception, SystemExit) as error:
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_users(frame)]
-        if not frames and isinstance(error, ValueError | OSError):
-            raise  # a message of ours or of a library, which says all that there is to say
-        lines = traceback.format_list(frames) + traceback.format_exception_only(error)
-        raise ValueError(f"{name} failed:\n{''.join(lines).rstrip()}") from error
+        frames = _frames(error)
+        users = [frame for frame in frames if not _is_within(frame, _LIBRARY_FOLDERS)]
+        is_ours = isinstance(error, ValueError | OSError) and _is_within(frames[-1], [PACKAGE])
+        if is_ours and not users:
+            raise  # one of our messages, which says all that there is to say
+        places = [frame[0] for frame in users]
+        if not users and not isinstance(error, SyntaxError):  # which names its own place
+            places = [frames[-1][0]]
+        report = "".join(places + traceback.format_exception_only(error))
+        raise ValueError(f"{name} failed:\n{report.rstrip()}") from error
 
 
 def _import(module_name: str, folder: Path) -> Any:
@@ -69,12 +78,26 @@ def _import(module_name: str, folder: Path) -> Any:
         raise ValueError(f"There is no module {module_name!r} in {folder}, or installed") from None
 
 
-def _may_be_a_model(name: str, value: Any) -> bool:
-    return not name.startswith("_") and (callable(value) or hasattr(value, "fit"))
+def _models_in(module: Any) -> list[str]:
+    """The names of the classes and functions that a module defines, and of its estimators."""
+    names = []
+    for name, value in vars(module).items():
+        if inspect.isclass(value) or inspect.isfunction(value):
+            if value.__module__.startswith(module.__name__):
+                names.append(name)
+        elif hasattr(value, "fit"):
+            names.append(name)
+    return names
 
 
-def _is_users(frame: traceback.FrameSummary) -> bool:
-    if frame.filename.startswith("<"):  # such as <frozen importlib._bootstrap>
-        return False
-    path = Path(frame.filename).resolve()
-    return not any(path.is_relative_to(Path(folder).resolve()) for folder in _LIBRARY_FOLDERS)
+def _frames(error: BaseException) -> list[re.Match[str]]:
+    """The calls that led to an error, the innermost last."""
+    text = "".join(traceback.format_tb(error.__traceback__))
+    if type(error.__cause__).__name__ == "_RemoteTraceback":
+        text += str(error.__cause__)  # joblib keeps the calls of another thread only as text
+    return list(_FRAME.finditer(text))
+
+
+def _is_within(frame: re.Match[str], folders: list[Path]) -> bool:
+    path = Path(frame["file"]).resolve()
+    return any(path.is_relative_to(folder.resolve()) for folder in folders)

@@ -33,13 +33,20 @@ def configured(
     texts = {key: value for key, value in given.items() if key not in CORPUS_OPTIONS}
     texts.update(point or {})
     with own_code.running(name):
-        source = own_code.find(name) if own_code.is_own(name) else type(lipbook.recognizer(name))
+        source = own_code.find(name) if own_code.is_own(name) else _named_class(name)
         found = _build(name, source, texts)
         _check_settings(found.model)
     for option in CORPUS_OPTIONS:
         if option in given and option in found.parameters:
             raise ValueError(f"{option} is a setting of the corpus and of {name}: rename yours")
     return found
+
+
+def _named_class(name: str) -> type:
+    try:
+        return type(lipbook.recognizer(name))
+    except ValueError as error:
+        raise ValueError(f"{error}, or give your own as module:Class") from None
 
 
 def _build(name: str, source: Any, texts: dict[str, Any]) -> Configured:
@@ -62,6 +69,8 @@ def _build(name: str, source: Any, texts: dict[str, Any]) -> Configured:
     for key, text in texts.items():
         if key in arguments:
             continue
+        if key in CORPUS_OPTIONS and key not in settable:
+            raise ValueError(f"{key} cannot be an axis, since all points share their clips")
         check_choice("parameter", key, sorted(defaults | settable))
         step, _, _ = key.rpartition("__")  # "svc" of a pipeline's "svc__C"
         owner = settable.get(step, model)

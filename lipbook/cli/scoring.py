@@ -20,7 +20,7 @@ from lipbook.publish.sweep_report import PLOT, TABLE
 
 
 @dataclass
-class Test:
+class Testing:
     """The options that say how models are tested."""
 
     protocol: str | None
@@ -56,7 +56,7 @@ class Scored(NamedTuple):
         return names | {"parameters": parameters}
 
 
-def score_one(recognizer: str, given: dict[str, Any], test: Test) -> Report:
+def score_one(recognizer: str, given: dict[str, Any], test: Testing) -> Report:
     """Score the recognizer at one setting."""
     model, parameters = configured(recognizer, given)
     scored = _score(recognizer, [model], given, test)
@@ -68,7 +68,7 @@ def score_one(recognizer: str, given: dict[str, Any], test: Test) -> Report:
 
 
 def score_grid(
-    recognizer: str, given: dict[str, Any], points: list[Point], test: Test, out: Path | None
+    recognizer: str, given: dict[str, Any], points: list[Point], test: Testing, out: Path | None
 ) -> Report:
     """Score the recognizer at every point, whose values are still text, and write to `out`."""
     axes = list(points[0])
@@ -94,7 +94,7 @@ def score_grid(
     return Report("\n".join(lines), _for_json(figures))
 
 
-def _score(recognizer: str, models: list[Any], given: dict[str, Any], test: Test) -> Scored:
+def _score(recognizer: str, models: list[Any], given: dict[str, Any], test: Testing) -> Scored:
     reads_sentences = isinstance(models[0], lipbook.SentenceHMM)
     if reads_sentences and test.inner_folds:
         raise ValueError("--inner-folds is for corpora of single words, and not for sentences")
