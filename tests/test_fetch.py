@@ -1,17 +1,18 @@
 """Installing corpora, from a server on this machine and from local copies."""
 
 import io
-import tarfile
 import threading
-import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from packing import tarred, zipped
 from scipy.io import savemat
 
 from lipbook import load_corpus
-from lipbook.corpus import download, fetch
+from lipbook.corpus import download, fetch, transfer
 from lipbook.corpus.sources import SOURCES
 
 
@@ -24,34 +25,34 @@ def letter(level):
 FILES = {f"copy/Lips/{name}1_s01-lips.mat": letter(k) for k, name in enumerate("ABC")}
 
 
-def zipped(files):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return file.getvalue()
-
-
-def tarred(files, link=None):
-    file = io.BytesIO()
-    with tarfile.open(fileobj=file, mode="w:xz") as archive:
-        if link:
-            member = tarfile.TarInfo("copy")
-            member.type, member.linkname = tarfile.SYMTYPE, link
-            archive.addfile(member)
-        for name, content in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
-    return file.getvalue()
-
-
 class Handler(BaseHTTPRequestHandler):
+    """Replies as the server's attributes say, once the next of its `changes` has been made."""
+
     def do_GET(self):
-        self.send_response(self.server.status)
-        self.send_header("Content-Length", str(len(self.server.body) + self.server.withheld))
+        server = self.server
+        if server.changes:
+            vars(server).update(server.changes.pop(0))
+        start = int(self.headers.get("Range", "bytes=0-").removeprefix("bytes=").rstrip("-"))
+        server.starts.append(start)
+        size = len(server.body) + server.withheld
+        is_current = self.headers.get("If-Range", server.etag) == server.etag
+        status = server.status
+        if status == 200 and start and server.ranges and (is_current or server.careless):
+            status = 206 if start < size else 416
+        else:
+            start = 0
+        self.send_response(status)
+        if status == 206:
+            self.send_header("Content-Range", f"bytes {start}-{size - 1}/{size}")
+        if server.etag:
+            self.send_header("ETag", server.etag)
+        self.send_header("Content-Length", str(max(size - start, 0)))
+        self.send_header("Retry-After", "3" if status == 429 else "")
         self.end_headers()
-        self.wfile.write(self.server.body)
+        self.wfile.write(server.body[start:][: server.most_bytes])
+
+    def log_message(self, *arguments):
+        pass
 
 
 @pytest.fixture(autouse=True)
@@ -62,7 +63,9 @@ def server(tmp_path, monkeypatch):
         (tmp_path / name).write_bytes(content)
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.body = zipped({**FILES, "copy/other.py": b"unwanted"})
-        server.status, server.withheld = 200, 0
+        vars(server).update(status=200, withheld=0, most_bytes=None, changes=[])
+        vars(server).update(ranges=True, etag='"first"', careless=False, starts=[], pauses=[])
+        monkeypatch.setattr(transfer, "time", SimpleNamespace(sleep=server.pauses.append))
         about = SOURCES["avletters"]._replace(
             address=f"http://127.0.0.1:{server.server_port}/a.zip",
             checksum=download.checksum(tmp_path, SOURCES["avletters"].pinned),
@@ -98,7 +101,6 @@ def test_a_copy_of_ones_own(tmp_path, source):
 @pytest.mark.parametrize(
     ("reply", "message"),
     [
-        ({"withheld": 100}, "cut off"),
         ({"status": 404}, "404.*--from"),
         ({"withheld": 10**11}, "limit of 20 GB"),
         ({"body": b"<html>Sign in</html>"}, "not a whole zip or tar"),
@@ -117,7 +119,83 @@ def test_a_bad_download_installs_nothing(tmp_path, server, reply, message):
     vars(server).update(reply)
     with pytest.raises((ValueError, OSError), match=message):
         fetch("avletters")
+    assert not list(tmp_path.glob("data/*"))
+
+
+def assert_installed(tmp_path):
+    assert [clip.max() for clip in load_corpus("avletters").clips] == [0, 1, 2]
+    assert [path.name for path in (tmp_path / "data").iterdir()] == ["avletters"]
+
+
+@pytest.mark.parametrize("etag", ['"first"', 'W/"weak"', ""])
+def test_a_download_that_keeps_breaking_asks_only_for_what_is_missing(tmp_path, server, etag):
+    vars(server).update(most_bytes=100, etag=etag)
+    fetch("avletters")
+    assert server.starts == list(range(0, len(server.body), 100))
+    assert_installed(tmp_path)
+
+
+def test_a_busy_server_is_given_time_and_a_missing_file_is_not(server):
+    server.changes = [{"status": 429}, {"status": 503}, {"status": 404}]
+    with pytest.raises(OSError, match="404"):
+        fetch("avletters")
+    assert server.pauses == [3, 2]
+
+
+def test_the_next_command_goes_on_from_where_the_last_gave_up(tmp_path, server):
+    server.changes = [{"most_bytes": 300}, {"status": 503}]
+    with pytest.raises(OSError, match="go on from the 300 bytes"):
+        fetch("avletters")
+    assert server.pauses == [1, 2, 4, 8]
+    assert not (tmp_path / "data" / "avletters").exists()
+    vars(server).update(status=200, most_bytes=None, starts=[])
+    fetch("avletters")
+    assert server.starts == [300]
+    assert_installed(tmp_path)
+
+
+def test_a_server_that_never_gets_further_is_given_up(tmp_path, server):
+    vars(server).update(ranges=False, most_bytes=300)
+    with pytest.raises(OSError, match="cut off after 300"):
+        fetch("avletters")
+    assert len(server.starts) == 5
+    assert not (tmp_path / "data" / "avletters").exists()
+
+
+REPACKED = zipped(dict(reversed(FILES.items())))  # the same files and size, but other bytes
+
+
+@pytest.mark.parametrize(
+    ("then", "starts"),
+    [
+        ({"ranges": False}, [0, 600]),
+        ({"body": REPACKED, "etag": '"second"'}, [0, 600]),
+        ({"body": REPACKED, "etag": '"second"', "careless": True}, [0, 600, 0]),
+        ({"body": REPACKED}, [0, 600, 0]),
+        ({"body": zipped({**FILES, "README": b"longer"})}, [0, 600, 0]),
+        ({"body": tarred(FILES)}, [0, 600, 0]),  # shorter than what has arrived
+    ],
+)
+def test_pieces_of_different_files_are_never_installed(tmp_path, server, then, starts):
+    server.changes = [{"body": zipped(FILES), "most_bytes": 600}, {"most_bytes": None} | then]
+    fetch("avletters")
+    assert server.starts == starts
+    assert_installed(tmp_path)
+
+
+def test_the_checksum_decides_after_resuming_too(tmp_path, server):
+    vars(server).update(body=zipped(dict.fromkeys(FILES, letter(9))), most_bytes=300)
+    with pytest.raises(ValueError, match="wrong checksum"):
+        fetch("avletters")
+    assert server.starts.count(0) == 2
     assert not list((tmp_path / "data").iterdir())
+
+
+def test_two_fetches_at_once_download_once(tmp_path, server):
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(fetch, ["avletters"] * 2))
+    assert server.starts == [0]
+    assert_installed(tmp_path)
 
 
 def test_files_already_there_are_never_replaced(tmp_path):

@@ -1,12 +1,11 @@
 """Data that people already hold: zips, manifests and arrays."""
 
-import io
 import shutil
-import zipfile
 
 import numpy as np
 import pytest
 from filming import RAMP, film, stills
+from packing import zipped
 
 from lipbook import load_corpus
 from lipbook.corpus import BadTakesError, write_arrays, write_folder
@@ -29,14 +28,6 @@ def expected(folder):
 def entries(folder, prefix=""):
     videos = sorted(folder.rglob("*.mp4"))
     return {prefix + path.relative_to(folder).as_posix(): path.read_bytes() for path in videos}
-
-
-def zipped(files):
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        for name, data in files.items():
-            archive.writestr(name, data)
-    return content.getvalue()
 
 
 def save(path, content):

@@ -2,26 +2,24 @@
 
 import hashlib
 import re
+import sys
 import tempfile
-from http.client import HTTPException
 from pathlib import Path
-from urllib.request import urlopen
-
-from tqdm import tqdm
 
 from lipbook.checks import check_choice
-from lipbook.corpus.archives import check_archive_size, unpack, walk
+from lipbook.corpus.archives import unpack, walk
 from lipbook.corpus.errors import NothingFound
 from lipbook.corpus.sources import SOURCES, Source, data_dir
-
-_BLOCK_BYTES = 256 * 1024
-_TIMEOUT_SECONDS = 60
+from lipbook.corpus.transfer import Transfer
+from lipbook.files import temporary
+from lipbook.locking import one_writer
 
 
 def fetch(name: str, source: str | Path | None = None) -> Path:
     """Install a published corpus, and print where it comes from, its credit and its terms.
 
-    A folder that already holds files is never changed.
+    A folder that already holds files is never changed. A download that fails is tried again, and
+    one that is cut off goes on from where it stopped, in this call or the next.
 
     Parameters
     ----------
@@ -40,12 +38,13 @@ def fetch(name: str, source: str | Path | None = None) -> Path:
     target = data_dir() / name
     origin = str(about.address if source is None else source)
     print(f"Source: {origin}\nHome:   {about.home}\nCredit: {about.credit}\nTerms:  {about.terms}")
-    if not target.exists() or not any(target.iterdir()):
-        # Where editions differ, only the public copy has to match the checksum.
-        pinned = about.one_edition or source is None
-        _install(origin, target, about, pinned)
-        print(f"Installed {name} in {target}")
-        return target
+    with one_writer(target):
+        if not target.exists() or not any(target.iterdir()):
+            # Where editions differ, only the public copy has to match the checksum.
+            pinned = about.one_edition or source is None
+            _install(origin, target, about, pinned)
+            print(f"Installed {name} in {target}")
+            return target
 
     advice = f"To install {name} afresh, move {target} away first."
     if source is not None:
@@ -73,22 +72,47 @@ def checksum(root: Path, pattern: str) -> str:
 
 
 def _install(origin: str, target: Path, about: Source, pinned: bool) -> None:
+    try:
+        if re.match(r"https?://", origin):
+            _download_into_place(origin, target, about, pinned)
+        else:
+            _unpack_into_place(Path(origin).expanduser(), target, about, pinned)
+    except ValueError as error:
+        raise ValueError(f"Nothing was installed from {origin}: {error}") from None
+
+
+def _download_into_place(
+    address: str, target: Path, about: Source, pinned: bool, last_try: bool = False
+) -> None:
+    """If the network or the disk fails, what has arrived is kept for the next command."""
+    transfer = Transfer(address, target.with_name(f".{target.name}-download"))
+    try:
+        _unpack_into_place(transfer.complete(), target, about, pinned)
+    except ValueError:
+        # A server can change its file between two pieces, and not say so.
+        worth_another_try = transfer.is_pieced_together and not last_try
+        transfer.discard()
+        if not worth_another_try:
+            raise
+        print("The resumed download is not sound. Starting again", file=sys.stderr)
+        _download_into_place(address, target, about, pinned, last_try=True)
+    transfer.discard()
+
+
+def _unpack_into_place(archive: Path, target: Path, about: Source, pinned: bool) -> None:
     """Unpack and verify beside the target, and then move into place in one step."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as scratch:
-        staged = Path(scratch, target.name)
+    with temporary(Path(tempfile.mkdtemp(prefix=f".{target.name}-", dir=target.parent))) as scratch:
+        staged = scratch / target.name
         staged.mkdir()
         try:
-            if re.match(r"https?://", origin):
-                archive = _download(origin, Path(scratch, "archive"))
-            else:
-                archive = Path(origin).expanduser()
             unpack(archive, staged, about.keep)
             _verify(staged, about, pinned)
         except ValueError as error:
             # The scratch folder will be gone by the time that anyone reads the message.
-            reason = str(error).replace(str(staged), "its files")
-            raise ValueError(f"Nothing was installed from {origin}: {reason}") from None
+            raise ValueError(str(error).replace(str(staged), "its files")) from None
+        if target.is_dir():
+            target.rmdir()  # it is empty, but Windows would not replace it
         staged.replace(target)
 
 
@@ -101,20 +125,3 @@ def _verify(root: Path, about: Source, pinned: bool) -> None:
         raise ValueError("; ".join([*miscounts, *corpus.problems]))
     if pinned and about.checksum and checksum(root, about.pinned) != about.checksum:
         raise ValueError("its files differ from the known copy's (wrong checksum)")
-
-
-def _download(address: str, path: Path) -> Path:
-    try:
-        with urlopen(address, timeout=_TIMEOUT_SECONDS) as reply, path.open("wb") as file:
-            total = reply.length  # None if the server does not say
-            with tqdm(desc="Downloading", total=total, unit="B", unit_scale=True) as bar:
-                while block := reply.read(_BLOCK_BYTES):
-                    n_written = file.write(block)
-                    bar.update(n_written)
-                    check_archive_size(max(file.tell(), total or 0))
-            if total and file.tell() < total:
-                raise OSError(f"it was cut off after {file.tell():,} of {total:,} bytes")
-    except (OSError, HTTPException) as error:
-        advice = "Try again, or give a copy of your own with --from."
-        raise OSError(f"The download of {address} failed: {error}. {advice}") from None
-    return path

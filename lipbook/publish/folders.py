@@ -1,14 +1,13 @@
 """Writing into a folder that may also hold the user's files, which are never touched."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock
-
-from lipbook.cache import cache_dir, digest
+from lipbook.cache import digest
 from lipbook.files import atomic_write
+from lipbook.locking import one_writer
 
 # Lists the digest of each file written here. Any other file, or an edited one, is the user's.
 MANIFEST = ".lipbook-files.json"
@@ -38,7 +37,7 @@ def check_free(folder: Path, names: Iterable[str]) -> None:
 
 def install(folder: Path, files: Mapping[str, bytes], replaces: tuple[str, ...] = ()) -> None:
     """Write `files`, and remove our earlier ones whose names start with one of `replaces`."""
-    with _one_writer(folder):
+    with one_writer(folder):
         check_free(folder, files)
         old = read_manifest(folder)
         new = {name: [digest(content)] for name, content in files.items()}
@@ -71,16 +70,6 @@ def read_manifest(folder: Path) -> Manifest:
         "which now cannot be told from yours. Delete it and lipbook's earlier output there, or "
         "choose another place."
     )
-
-
-@contextmanager
-def _one_writer(folder: Path) -> Iterator[None]:
-    """Wait until no other run is writing to `folder`, if the cache can hold a lock."""
-    lock = FileLock(cache_dir() / "locks" / digest(str(folder.resolve())))
-    with ExitStack() as stack:
-        with suppress(OSError, NotImplementedError):  # some network drives have no locks
-            stack.enter_context(lock)
-        yield
 
 
 def _is_taken(path: Path, our_digests: list[str]) -> bool:
