@@ -39,6 +39,7 @@ parts:
       - file: book/teaching
       - file: book/data
       - file: book/commands
+      - file: book/experiments
       - file: book/sentences
       - file: book/model_files
       - file: book/parameters

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from lipbook.cli.options import CORPUS_OPTIONS, given_corpus, out_option, settings
+from lipbook.cli.options import CORPUS_OPTIONS, force_option, given_corpus, out_option, settings
 from lipbook.publish.grid import grid_points
 
 
@@ -15,6 +15,7 @@ from lipbook.publish.grid import grid_points
 @click.argument("recognizer")
 @click.option("-g", "axes", multiple=True, metavar="NAME=V1,V2,...", help="An axis of a grid.")
 @settings(*CORPUS_OPTIONS)
+@force_option
 @click.option("--protocol", metavar="P", help="unseen-speaker or seen-speaker.")
 @click.option("--folds", "n_folds", type=int, metavar="K", help="Leave out K groups of speakers.")
 @click.option("--test-corpus", metavar="C", help="Train on all of --corpus, and test on this one.")

@@ -95,9 +95,9 @@ class GridResults:
         for row in self.rows:
             fractions = row["accuracy"], row["accuracy_low"], row["accuracy_high"]
             percents.append(Score(*(100 * fraction for fraction in fractions)))
-        panels = {"% correct, with 95% interval": percents}
+        ylabel = "% correct, with 95% interval"
         chance = 100 * self.results[0].chance if self.of_words else None
-        plot = to_png(self.points, panels, f"{title}. {self.warning()}", chance)
+        plot = to_png(self.points, {title: percents}, self.warning(), ylabel, chance)
         install(out, {TABLE: to_csv(outcomes), PLOT: plot})
 
     def _inner_choices(self) -> list[Point]:

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from lipbook.plots.style import COLORS, WIDTH, figure
+from lipbook.plots.style import COLORS, GREY, WIDTH, figure
 from lipbook.scores import Score, is_number
 
 _PANELS_ACROSS = 3
@@ -18,6 +18,7 @@ _PANEL_WIDTH = 4.2  # inches, like all the sizes here
 _PANEL_HEIGHT = 3.2
 _TEXT_LINE_HEIGHT = 0.24
 _CHARACTERS_AN_INCH = 11
+_NOTE_CHARACTERS_AN_INCH = 14
 _MOST_LINES_NAMED = 24
 _MOST_TICKS = 12
 _TICK_CHARACTERS = 24
@@ -29,6 +30,7 @@ def sweep_panels(
     points: Sequence[Mapping[str, Any]],
     panels: Mapping[str, Sequence[Score]],
     note: str = "",
+    ylabel: str = "",
     chance: float | None = None,
 ) -> Figure:
     """A panel for each name, which has a score for each point, and a note above them.
@@ -42,15 +44,17 @@ def sweep_panels(
     for ax, (name, scores) in zip(grid.flat, panels.items(), strict=False):
         _draw_panel(ax, points, scores)
         ax.set_title(textwrap.fill(name, int(_CHARACTERS_AN_INCH * width / n_columns)))
+        ax.set_ylabel(ylabel)
         if chance is not None:
             ax.axhline(chance, color="#333333", linestyle=":", linewidth=1.5, label="chance")
+            ax.set_ylim(bottom=0)
     for ax in grid.flat[len(panels) :]:
         ax.remove()
 
     n_text_lines = _add_legend(fig, grid[0, 0], width)
     if note:
-        lines = textwrap.wrap(note, int(_CHARACTERS_AN_INCH * width))
-        fig.suptitle("\n".join(lines), size=10)
+        lines = textwrap.wrap(note, int(_NOTE_CHARACTERS_AN_INCH * width), break_on_hyphens=False)
+        fig.suptitle("\n".join(lines), x=0.02, ha="left", size=9, color=GREY)
         n_text_lines += len(lines)
     fig.set_size_inches(width, _PANEL_HEIGHT * n_rows + _TEXT_LINE_HEIGHT * n_text_lines)
     return fig

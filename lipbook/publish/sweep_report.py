@@ -47,13 +47,14 @@ def to_png(
     points: Sequence[Point],
     panels: Mapping[str, Sequence[Score]],
     note: str,
+    ylabel: str = "",
     chance: float | None = None,
 ) -> bytes:
     """The figure of `plots.sweeps`, as a file's content."""
     from lipbook.plots.style import render  # Matplotlib is slow to import
     from lipbook.plots.sweeps import sweep_panels
 
-    return render(sweep_panels(points, panels, note, chance), dpi=150)
+    return render(sweep_panels(points, panels, note, ylabel, chance), dpi=150)
 
 
 def chapter_plot(outcomes: Sequence[Outcome]) -> bytes:
