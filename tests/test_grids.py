@@ -102,6 +102,22 @@ def test_the_users_files_stay_and_our_own_are_replaced():
     assert Path("out/results.csv").read_text(encoding="utf-8") == "my notes"
 
 
+@pytest.mark.filterwarnings("ignore::lipbook.experiments.ScoreWarning")
+def test_a_grid_of_sentence_models():
+    options = "-p", "streams", "pixels", "-p", "n_iter", 1, "-g", "grammar=slots,loop", "--json"
+    with pytest.MonkeyPatch.context() as patch:
+        few = lipbook.load_sentences("synthetic", n_sentences=12)
+        patch.setattr(lipbook, "load_sentences", lambda: few, raising=False)
+        found = json.loads(cli("evaluate", "sentence-hmm", *options).stdout)
+    model = lipbook.SentenceHMM(streams=["pixels"], n_iter=1, grammar="loop")
+    assert found["points"][1]["interval"] == list(lipbook.evaluate(model, few).interval())
+    assert list(table("_sweeps/sentence-hmm")[0])[1:] == [
+        "accuracy",
+        "accuracy_low",
+        "accuracy_high",
+    ]
+
+
 def result_of(right):
     """Four speakers with two clips each."""
     words = np.array(["a"] * 8)

@@ -11,6 +11,7 @@ from PIL import Image
 from tiny import cli, code, logged, results, wait_for, write_notebook
 
 import lipbook
+from lipbook.corpus import write_folder
 from lipbook.publish.execute import headline
 
 LIPBOOK = [sys.executable, "-c", "from lipbook.cli import main; main()"]
@@ -49,6 +50,16 @@ def test_a_failed_point_stops_no_other_and_text_stays_text(tmp_path):
     assert [row["error"] for row in rows] == ["", "", "AssertionError: unlucky", ""]
     assert headline(nbformat.read(tmp_path / "out" / rows[3]["notebook"], 4))["score"] == -1
     Image.open(tmp_path / "out" / "results.png").verify()
+
+
+def test_a_sweep_reads_an_untidy_folder_at_each_point(tmp_path, small_corpus):
+    write_folder(small_corpus.select(["one", "two"], ["s01", "s02"]), "class")
+    (tmp_path / "class/s01/one/3.mp4").touch()
+    load = code("import lipbook\ndata = lipbook.load_corpus(corpus, framing, words)")
+    path = write_notebook(tmp_path / "in" / "x.ipynb", load, results("{'clips': len(data)}"))
+    options = "--corpus", "class", "--framing", "mouth", "--skip-bad", "--out", "out"
+    assert "3.mp4: left out" in cli("sweep", path, "-g", "words=[one],[one,two]", *options).output
+    assert [row["clips"] for row in table(tmp_path / "out")] == ["4", "8"]
 
 
 @pytest.mark.parametrize(
