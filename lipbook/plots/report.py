@@ -54,11 +54,16 @@ def show_claim(verdict: Verdict) -> None:
     say(wording.explanation(verdict, safe=text))
 
 
-def show_recorded(names: Sequence[str]) -> None:
-    """Display the book's recorded verdicts on the named claims, for the end of a chapter."""
-    verdicts = judge(load_records(), names).values()
+def show_recorded(names: Sequence[str]) -> list[Verdict]:
+    """Display a table of the book's recorded verdicts on the named claims, and return them."""
+    verdicts = list(judge(load_records(), names).values())
     caption = "Points, pooled over the recorded corpora under the primary reading; 95% intervals."
     verdict_table(verdicts, caption, REPORT_PAGE)
+    return verdicts
+
+
+def explain(verdicts: Sequence[Verdict]) -> None:
+    """Display each verdict's grounds, which are too long to share a slide with the table."""
     for verdict in verdicts:
         say(f"*{verdict.claim.text}.* {wording.explanation(verdict, safe=text)}")
 
