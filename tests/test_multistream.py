@@ -7,13 +7,14 @@ import pytest
 import scipy.linalg
 from scipy import ndimage
 from sklearn.base import clone
+from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import lipbook
 from lipbook.experiments import Fold, evaluate_many
 from lipbook.experiments.multistream import STEPS, Multistream, development
 from lipbook.features import motion
-from lipbook.features.context import Context, Resample, UnitLength
+from lipbook.features.context import CappedPCA, Context, Resample, UnitLength
 from lipbook.hmm import HMMClassifier
 from lipbook.hmm.discriminant import SharedVarianceHMM, StateLDA, discriminants
 
@@ -277,3 +278,17 @@ def test_stacked_posteriors_are_each_clips_own():
     hmm = HMMClassifier(3, 1).fit(clips, ["a", "b", "a", "b"])
     expected = np.vstack([hmm.state_posteriors(clip, "b") for clip in clips])
     np.testing.assert_array_equal(hmm.stacked_posteriors(clips, "b"), expected)
+
+
+@pytest.mark.parametrize("faintest", [0.1, 1e-4])
+def test_capped_pca_finds_faint_axes_too(faintest):
+    rng = np.random.default_rng(0)
+    turn, _ = np.linalg.qr(rng.normal(size=(5, 5)))
+    rows = np.float32(rng.normal(size=(3000, 5)) * np.geomspace(1, faintest, 5) @ turn)
+    expected = PCA(5, svd_solver="full").fit(rows.astype(float)).components_.T
+    np.testing.assert_allclose(abs(CappedPCA().fit([rows]).axes_), abs(expected), atol=1e-4)
+
+
+def test_capped_pca_drops_axes_that_are_only_rounding():
+    rows = np.float32(noise(6, 20))  # six centred frames span five directions
+    assert CappedPCA().fit([rows]).axes_.any(axis=0).tolist() == [True] * 5 + [False]

@@ -32,7 +32,7 @@ class CappedPCA(FramePCA):
         rows = np.concatenate(clips)
         n_frames, n_values = rows.shape
         n_components = min(self.n_components, n_frames, n_values)
-        self.mean_, self.axes_ = principal_axes(rows, n_components)
+        self.mean_, self.axes_ = principal_axes(rows, n_components, quick=True)
         return self
 
 

@@ -1,6 +1,7 @@
 """Principal axes from a covariance that is summed a batch of frames at a time.
 
-All in double precision: a coarse Gabor kernel's variances span more orders than single holds.
+The sums are in double precision: a coarse Gabor kernel's variances span more orders than single
+precision holds.
 """
 
 from collections.abc import Iterable

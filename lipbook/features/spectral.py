@@ -18,6 +18,7 @@ from lipbook.features.covariance import check_n_components, leading_axes, mean_a
 SMALL_HEIGHT = 16
 SMALL_WIDTH = 32
 _FRAMES_AT_ONCE = 2048  # bounds the memory of their copy in double precision
+_FAINT_FOR_SINGLE = 1e-6  # of the total variance: over ten times the rounding of single precision
 
 
 @dataclass(eq=False, repr=False)
@@ -106,7 +107,9 @@ class FramePCA(ClipTransformer):
         return (clip - self.mean_) @ self.axes_
 
 
-def principal_axes(rows: np.ndarray, n_components: int) -> tuple[np.ndarray, np.ndarray]:
+def principal_axes(
+    rows: np.ndarray, n_components: int, quick: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
     """Find the directions in which frame vectors vary most.
 
     Parameters
@@ -115,6 +118,9 @@ def principal_axes(rows: np.ndarray, n_components: int) -> tuple[np.ndarray, np.
         (frames, d).
     n_components
         How many directions.
+    quick
+        Multiply in single precision, which takes half as long, unless an axis proves too faint for
+        it. Axes of nearly equal variance may then be mixed a little.
 
     Returns
     -------
@@ -126,10 +132,13 @@ def principal_axes(rows: np.ndarray, n_components: int) -> tuple[np.ndarray, np.
     """
     n_frames, n_values = rows.shape
     check_n_components(n_components, n_frames, n_values)
-    starts = range(0, n_frames, _FRAMES_AT_ONCE)
-    batches = (rows[start : start + _FRAMES_AT_ONCE].astype(np.float64).T for start in starts)
-    mean, covariance = mean_and_covariance(batches)
+    parts = np.split(rows, range(_FRAMES_AT_ONCE, n_frames, _FRAMES_AT_ONCE))
+    working_type = np.float32 if quick else np.float64
+    mean, covariance = mean_and_covariance(part.astype(working_type).T for part in parts)
     axes = leading_axes(mean, covariance, n_components)
+    weakest_variance = axes[:, -1] @ covariance @ axes[:, -1]
+    if quick and weakest_variance <= _FAINT_FOR_SINGLE * covariance.trace():
+        return principal_axes(rows, n_components)
     precision = np.float64 if rows.dtype == np.float64 else np.float32
     return mean.astype(precision), axes.astype(precision, order="C")
 
