@@ -70,6 +70,15 @@ def test_a_broken_parameter_file_is_named_with_its_line(chapter):
     assert '"run.yml", line 2' in cli("run", chapter, "-f", "run.yml", fails=True).output
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("1e9", "less than or equal to 10000"), ("1e400", "finite"), ("[" * 2000, "integer")],
+    ids=["1e9", "1e400", "brackets"],
+)
+def test_an_absurd_size_is_refused_before_a_chapter_runs(text, message):
+    assert message in cli("run", "hmm", "-p", "n_iter", text, fails=True).output
+
+
 def test_a_key_given_twice_is_named_with_both_lines(chapter):
     chapter.with_name("run.yml").write_text("n_states: 3\nflag: true\n'n_states': 4\n")
     output = cli("run", chapter, "-f", "run.yml", fails=True).output
@@ -129,6 +138,7 @@ def test_evaluate_agrees_with_the_library(small_corpus):
         ("dct", "nstates", "9", "Did you mean 'n_states'"),
         ("dct", "n_states", "0", "n_states=0: expected a whole number"),
         ("dct", "n_iter", "1e9", "n_iter=1000000000: expected a whole number from 0 to 10000"),
+        ("multistream", "n_realign", "1e9", "expected a whole number from 0 to 1000"),
         ("global-pca", "n_components", "5000", "n_components=5000: expected a whole number from 1"),
         ("gabor-boost", "n_rounds", "161", "n_rounds=161: expected a whole number from 1 to 160"),
     ],

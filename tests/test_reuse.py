@@ -31,8 +31,9 @@ def test_whatever_a_notebook_reads_makes_it_run_again(tmp_path):
 sys.path.append('../installed')
 import recognizer, package.inner.step as step
 far = sum(int(path.read_text()) for path in pathlib.Path('../far').glob('*.txt'))"""
-    path = write_notebook(home / "x.ipynb", code(reads), results("{'n': step.n+recognizer.n+far}"))
-    command = "run", path, "-p", "label", "../records"
+    cells = code(reads), results("{'n': step.n + recognizer.n + far}")
+    path = write_notebook(home / "x.ipynb", *cells, parameters="results: str | None = None")
+    command = "run", path, "-p", "results", "records"
     assert "n: 3\n" in cli(*command).output
 
     for name, text, total in [
@@ -42,6 +43,7 @@ far = sum(int(path.read_text()) for path in pathlib.Path('../far').glob('*.txt')
         ("far/2.txt", "5", 27),
         ("in/data/opened elsewhere.h5", "edited", 27),
         ("records/grid/row.json", "edited", 27),
+        ("book/results/grid/row.json", "new", 27),
     ]:
         assert "Reusing" in cli(*command).output
         write(tmp_path / name, text)

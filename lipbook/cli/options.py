@@ -49,6 +49,7 @@ CORPUS_OPTIONS: dict[str, Any] = {
     "levels": str | None,
     "skip_bad": bool,
 }
+_PATH_SETTINGS = ("corpus", "sentences", "results")  # the chapters' parameters that may be paths
 _PARAMETER_OPTIONS = [
     click.option(
         "-p", "pairs", nargs=2, multiple=True, metavar="NAME VALUE", help="Set a parameter."
@@ -133,16 +134,18 @@ def read_file(file: Path | None) -> dict[str, Any]:
 
 
 def located(given: Mapping[str, Any], base: Path = Path()) -> dict[str, Any]:
-    """The settings with a corpus folder made absolute, since a notebook runs in its own folder."""
-    corpus = given.get("corpus", "synthetic")
-    if not isinstance(corpus, str) or corpus in ("", "synthetic"):
-        return dict(given)
-    from lipbook.corpus import NAMES
+    """The settings with their folders made absolute, since a notebook runs in its own folder."""
+    absolute = dict(given)
+    for name in _PATH_SETTINGS:
+        value = given.get(name)
+        if not isinstance(value, str) or value in ("", "synthetic"):
+            continue
+        from lipbook.corpus import NAMES
 
-    path = (base / Path(corpus).expanduser()).resolve()
-    if corpus in NAMES or not path.exists():
-        return dict(given)
-    return {**given, "corpus": str(path)}
+        path = (base / Path(value).expanduser()).resolve()
+        if value not in NAMES and path.exists():
+            absolute[name] = str(path)
+    return absolute
 
 
 def for_chapters(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -16,6 +16,8 @@ from lipbook.hmm.checks import check_number
 from lipbook.hmm.classifier import MOST_STATES, Data, HMMClassifier
 from lipbook.hmm.sequences import Sequences
 
+MOST_REALIGNMENTS = 1000
+
 
 @dataclass(eq=False, repr=False)
 class SharedVarianceHMM(HMMClassifier):
@@ -61,7 +63,7 @@ class StateLDA(ClipTransformer):
     def check_parameters(self) -> None:
         check_count("n_discriminants", self.n_discriminants)
         check_count("n_states", self.n_states, high=MOST_STATES)
-        check_count("n_realign", self.n_realign, low=0)
+        check_count("n_realign", self.n_realign, low=0, high=MOST_REALIGNMENTS)
         check_number("shrinkage", self.shrinkage, 0.001, 1000)
 
     def fit(self, clips: Clips, words: Any = None) -> Self:

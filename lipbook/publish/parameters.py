@@ -55,7 +55,7 @@ def parse(source: str | BinaryIO) -> Any:
     """YAML with every scalar left as text, so that the words "no" and "01" survive."""
     try:
         return yaml.load(source, _TextLoader)
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, RecursionError) as error:
         raise YAMLSyntaxError(f"This is not valid YAML: {error}") from error
 
 
@@ -88,10 +88,17 @@ def _convert(name: str, value: Any, kind: Any) -> Any:
                 complaints += error.errors()
     if not complaints:
         raise ValueError(f"{name}={value!r}: a value is needed")
-    # "Should be greater than 0" helps more than "is not a list", whose code ends in "_type".
-    specific = [complaint for complaint in complaints if not complaint["type"].endswith("_type")]
-    best = specific[0] if specific else complaints[0]
+    best = min(complaints, key=lambda complaint: _vagueness(complaint["type"]))
     raise ValueError(f"{name}={value!r}: {best['msg']}")
+
+
+def _vagueness(code: str) -> int:
+    """Ranks pydantic's complaints. For 1e9, "at most 10000" helps more than "cannot be parsed"."""
+    if code.endswith("_type"):  # as in "is not a list"
+        return 2
+    if code.endswith("_parsing"):
+        return 1
+    return 0
 
 
 def _readings(value: Any) -> Iterator[Any]:
@@ -107,7 +114,7 @@ def _readings(value: Any) -> Iterator[Any]:
         yield split(value)
     try:
         literal = ast.literal_eval(value)
-    except (ValueError, SyntaxError):
+    except (ValueError, SyntaxError, TypeError):
         return
     if not isinstance(literal, bool):  # pydantic would take True for the number 1
         yield literal

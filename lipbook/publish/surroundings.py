@@ -18,6 +18,8 @@ MOST_NAMES = 2000  # looked at below each folder, so that a home folder costs no
 def surroundings(folder: Path, settings: Mapping[str, Any]) -> dict[str, str]:
     """The stamp of each file near a notebook in `folder`, or at a path that a parameter names."""
     paths = _files_below(str(folder))
+    # The report looks for records there, and Python announces no look at what does not exist yet.
+    paths += _files_below(str(folder.parent / "book" / "results"))
     for name, value in settings.items():
         if name == "corpus":  # its clips are in the notebook's key
             continue

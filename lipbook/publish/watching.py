@@ -19,6 +19,7 @@ from lipbook.cache import digest
 
 LOG_VARIABLE = "LIPBOOK_FILE_LOG"  # names the log, which gets one JSON list a line
 MISSING = "missing"
+_EVENTS = {"open", "os.rename", "tempfile.mkdtemp", "os.listdir", "os.scandir"}
 # A file opened with either of these flags holds nothing from before.
 _REPLACING = os.O_TRUNC | os.O_EXCL
 
@@ -43,8 +44,17 @@ def is_hidden(name: str) -> bool:
 
 def load_ipython_extension(shell: Any) -> None:
     """Start the log. IPython calls this before the first cell."""
-    if log := os.environ.pop(LOG_VARIABLE, None):  # removed, or a cell's own kernels would join in
-        sys.addaudithook(_Watcher(Path(log)).hear)
+    log = os.environ.pop(LOG_VARIABLE, None)  # removed, or a cell's own kernels would join in
+    if log is None:
+        return
+    watcher = _Watcher(Path(log))
+
+    # Python calls this for much else, such as every `id(x)`, and a plain function is quickest.
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _EVENTS:
+            watcher.hear(event, arguments)
+
+    sys.addaudithook(hook)
 
 
 class _Watcher:
@@ -70,9 +80,9 @@ class _Watcher:
             self.note("written", arguments[1])
         elif event == "tempfile.mkdtemp":
             self.ignored += (arguments[0] + os.sep,)
-        elif event in ("os.listdir", "os.scandir"):
+        else:
             # Every import lists folders, and most of what they hold means nothing to it.
-            caller = sys._getframe(1).f_globals.get("__name__", "")
+            caller = sys._getframe(2).f_globals.get("__name__", "")  # 1 would be the hook
             if not caller.startswith(("importlib", "_frozen_importlib", "lipbook.cache")):
                 self.note("read", arguments[0] or ".")
 
