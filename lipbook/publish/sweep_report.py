@@ -15,7 +15,7 @@ from lipbook.spreadsheets import never_a_formula
 TABLE = "results.csv"
 PLOT = "results.png"
 MOST_PANELS = 12
-_ROUNDING = 1e-9  # numbers that differ by less than this are the same
+_ROUNDING = 1e-6  # numbers that differ by less than this are the same
 
 Panels = dict[str, list[Score]]  # for each name, a score at each point
 
