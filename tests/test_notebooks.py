@@ -1,10 +1,12 @@
 """The conventions that keep the committed notebooks runnable, and clean in stock JupyterLab."""
 
+import ast
 import itertools
 import re
 from collections import defaultdict
 
 import nbformat
+import papermill
 import pytest
 
 from lipbook.locations import SHIPPED
@@ -14,6 +16,8 @@ from lipbook.publish.student import student_edition
 
 NOTEBOOKS = sorted(SHIPPED.glob("notebooks/*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+CHAPTERS = [path for path in NOTEBOOKS if "capstone" not in path.stem]  # that is an assignment
+each_chapter = pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
 
 
 def test_the_contents_list_every_page():
@@ -39,6 +43,52 @@ def test_parameters_and_results(path):
     found = declared(path)
     assert {"corpus", "framing", "words", "speakers", "preset", "seed"} <= set(found)
     assert all(parameter.meaning for parameter in found.values())
+
+
+@each_notebook
+def test_papermill_lists_every_parameter_as_we_do(path, caplog):
+    theirs = papermill.inspect_notebook(path)
+    assert [record.message for record in caplog.records if record.levelname == "WARNING"] == []
+    ours = declared(path)
+    assert list(theirs) == list(ours)  # papermill calls any other name an unknown parameter
+    for name, parameter in ours.items():
+        assert theirs[name]["inferred_type_name"] == parameter.annotation
+        assert ast.literal_eval(theirs[name]["default"]) == parameter.default
+        assert theirs[name]["help"] == parameter.meaning
+
+
+@each_chapter
+def test_three_quick_questions_follow_the_take_aways_and_keep_their_answers(path):
+    notebook = read_notebook(path)
+    [take_aways] = [cell for cell in notebook.cells if cell.source.startswith("## Take-aways")]
+    start = notebook.cells.index(take_aways) + 1
+    questions = [cell for cell in notebook.cells if has_tag(cell, "quick-questions")]
+    assert questions == notebook.cells[start : start + 3]
+    for cell in questions:
+        # Markdown inside HTML is rendered only after a blank line.
+        question, answer = cell.source.split(
+            '<details class="answer"><summary>Answer</summary>\n\n'
+        )
+        assert "?" in question
+        assert answer.endswith(".\n\n</details>")
+    assert student_edition(notebook).cells[start : start + 3] == questions
+
+
+@each_chapter
+def test_a_deck_has_the_figures_and_take_aways_and_no_solution(path):
+    cells = read_notebook(path).cells
+    deck = []
+    for cell in cells:
+        assert "slideshow" in cell.metadata, f"nbconvert would show {cell.source[:40]!r}"
+        if cell.metadata.slideshow.slide_type != "skip":
+            deck.append(cell)
+    assert deck[0] == cells[0]
+    assert any(re.search(r"plots\.(show|player)\(|show_claim\(", cell.source) for cell in deck)
+    assert any(cell.source.startswith("## Take-aways") for cell in deck)
+    assert sum(has_tag(cell, "quick-questions") for cell in deck) == 3
+    for cell in deck:
+        assert not has_tag(cell, "parameters", "results", "solution", "check", "hidden-check")
+        assert not re.search(r"^import ", cell.source, re.MULTILINE)
 
 
 def test_a_shared_parameter_has_one_type():

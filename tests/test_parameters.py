@@ -1,14 +1,23 @@
 import json
+import shutil
 import subprocess
 import sys
+from typing import Annotated, get_args
 
 import pytest
+from pydantic import Field
 from tiny import cli, code, write_book, write_notebook
 
 import lipbook
+from lipbook import choices
 from lipbook.cli.options import read_file
-from lipbook.publish.declarations import declared
+from lipbook.features import filters, gabor
+from lipbook.hmm import boosting
+from lipbook.locations import SHIPPED
+from lipbook.publish.declarations import Parameter, declared
 from lipbook.publish.parameters import overrides
+from lipbook.publish.reference import parameter_lists
+from lipbook.publish.sources import find_page
 
 
 @pytest.fixture
@@ -108,6 +117,71 @@ def test_help_lists_type_default_and_meaning(chapter):
     listing = cli("run", chapter, "--help").output
     assert "n_states: PositiveInt = 5\n      States in each word's model" in listing
     assert "CHAPTER" in cli("run", "--help").output
+
+
+@pytest.mark.parametrize(
+    ("source", "meanings"),
+    [
+        ("a: int = 1  # Beside", ["Beside"]),
+        ("# Above, on\n#\n# two lines\na: int = 1", ["Above, on two lines"]),
+        ("# Above\na: int = 1  # beside", ["Above; beside"]),
+        ("a: int = 1  # Mine\nb: int = 2\n\n# Yours\nc: int = 3", ["Mine", "", "Yours"]),
+        ('a: str = "#ff0000"\nb: str = "é # 2"  # Take #2', ["", "Take #2"]),
+        ('a: str = """\n# text\n"""\nb: int = 1', ["", ""]),
+        ("a: list[int] = [\n    1,  # an item\n]  # The list", ["The list"]),
+    ],
+)
+def test_help_is_a_comment_above_or_beside(tmp_path, source, meanings):
+    path = write_notebook(tmp_path / "x.ipynb", parameters=source)
+    assert [parameter.meaning for parameter in declared(path).values()] == meanings
+
+
+@pytest.mark.parametrize(
+    ("kind", "allowed"),
+    [
+        (list[choices.Scaling] | None, "one of 'pooled', 'centered'"),
+        (choices.LearningRate | None, "above 0 and at most 1"),
+        (Annotated[float, Field(ge=0, lt=4)], "at least 0 and below 4"),
+        (list[str], ""),
+    ],
+)
+def test_choices_and_ranges_are_put_into_words(kind, allowed):
+    assert Parameter(kind, "Alias", None, "").allowed == allowed
+
+
+def test_help_and_the_parameters_page_spell_out_an_alias(tmp_path):
+    write_book(tmp_path, "10_boosting")
+    (tmp_path / "notebooks").mkdir()
+    shutil.copy(find_page("boosting", SHIPPED), tmp_path / "notebooks")
+    for listing in cli("run", "boosting", "--help").output, parameter_lists(tmp_path, None):
+        assert "Allowed: one of 'samme', 'm1'" in listing
+        assert "Allowed: at least 1 and at most 160" in listing
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("f", "1", "greater than 1"),
+        ("learning_rate", "1.5", "less than or equal to 1"),
+        ("n_iter", "1e9", "n_iter='1e9'"),
+        ("n_states", "257", "less than or equal to 256"),
+        ("protocol_grid", "unseen", "'unseen-speaker' or 'seen-speaker'"),
+    ],
+)
+def test_an_alias_is_checked(name, text, message):
+    with pytest.raises(ValueError, match=message):
+        overrides(find_page("baselines", SHIPPED), {name: text})
+
+
+def test_the_aliases_offer_what_the_methods_implement():
+    assert set(get_args(choices.FilterBorder)) == set(filters.BORDERS)
+    assert set(get_args(choices.GaborBorder)) == {*gabor.BORDERS, "neighbors"}
+    assert set(get_args(choices.BoostingRule)) == set(boosting.RULES)
+
+
+def test_the_aliases_import_nothing_heavy():
+    script = "import sys, lipbook.choices; print({'numpy', 'pydantic'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 
 def test_chapters_are_found_with_or_without_their_number():
