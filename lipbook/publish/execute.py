@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from lipbook import cache
 from lipbook.parallel import n_workers, parallel_map
-from lipbook.publish.exercises import checks_by_solution, probe
+from lipbook.publish.exercises import probes
 from lipbook.publish.jobs import Job, Watch, recall
 from lipbook.publish.live.markup import capture, live_sources
 from lipbook.publish.sources import has_tag, outputs
@@ -159,13 +159,13 @@ def _traceback(cell: NotebookNode) -> str:
 def _with_overrides_and_probes(job: Job) -> NotebookNode:
     """The job's notebook with cells added. Every cell knows its number in the source."""
     originals = [cell for cell in job.notebook.cells if not has_tag(cell, "injected-parameters")]
-    checks = checks_by_solution(originals)
+    stub_trials = probes(originals)
     live = live_sources(originals)
     cells = []
     for index, cell in enumerate(originals):
         group = []
-        if index in checks:
-            group.append(_tagged(probe(cell.source, checks[index].source), "probe"))
+        if index in stub_trials:
+            group.append(_tagged(stub_trials[index], "probe"))
         if index in live:
             group.append(_tagged(capture(live[index]), "capture"))
         group.append(cell)

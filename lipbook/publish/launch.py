@@ -16,15 +16,17 @@ from nbformat.v4 import new_code_cell
 
 from lipbook.corpus.sources import SOURCES
 from lipbook.locations import PACKAGE
+from lipbook.publish.course.wheel import pinned_wheel
 from lipbook.publish.declarations import declared
 from lipbook.publish.edition import with_settings
 from lipbook.publish.sources import read_notebook
-from lipbook.publish.student import student_edition
+from lipbook.publish.student import has_solutions, public_edition, student_edition
 
 # Colab and Binder open only what is in a repository, so the workflow pushes `branch_files` here.
 BRANCH = "notebooks"
 # The parameters that have an option of their own, as in --corpus. The others take -p.
 _OWN_OPTIONS = ("corpus", "framing", "preset")
+RUNTIME = b"python-3.12\n"  # in runtime.txt, this chooses Binder's Python
 _INSTALL = """\
 # Installs lipbook where it is missing, as on Colab
 import importlib.util
@@ -62,9 +64,14 @@ def requirement(root: Path) -> str | None:
     if os.environ.get("LIPBOOK_REQUIREMENT"):
         return os.environ["LIPBOOK_REQUIREMENT"]
     known = repository()
-    if known is None or not (root / PACKAGE.name / "__init__.py").is_file():
-        return None  # a teacher's repository holds a book, but not the package
-    return f"git+{known.url}@{known.commit}"
+    if known is None:
+        return None
+    if (root / PACKAGE.name / "__init__.py").is_file():
+        return f"git+{known.url}@{known.commit}"
+    wheel = pinned_wheel(root)  # a teacher's repository holds the package in this form
+    if wheel:
+        return f"{known.url}/raw/{known.commit}/{quote(wheel)}"
+    return None
 
 
 @dataclass
@@ -78,8 +85,7 @@ class Chapter:
     def notebook(self, solutions: bool) -> bytes:
         """A file that sets itself up and has this edition's settings."""
         notebook = with_settings(read_notebook(self.path), self.values)
-        if not solutions:
-            notebook = student_edition(notebook)
+        notebook = public_edition(notebook) if solutions else student_edition(notebook)
         set_up = []
         if requirement(self.root):
             source = _INSTALL.format(arguments=f'install --quiet "{requirement(self.root)}"')
@@ -110,8 +116,10 @@ class Chapter:
         links = [
             *self._hosted_links(),
             self._download_link("Download the notebook", self.path.name, solutions=False),
-            self._download_link("with solutions", f"{self.path.stem}_solved.ipynb", solutions=True),
         ]
+        if has_solutions(public_edition(read_notebook(self.path))):
+            name = f"{self.path.stem}_solved.ipynb"
+            links.append(self._download_link("with solutions", name, solutions=True))
         commands = escape("\n".join(self.commands()))
         commands = commands.replace("\n", "&#10;")  # a line break that Markdown leaves alone
         guide = self.root / "book" / "getting_started.md"
@@ -156,5 +164,5 @@ def branch_files(root: Path, chapters: list[Chapter], prefix: str) -> dict[str, 
         return {}
     files = {chapter.path.name: chapter.notebook(solutions=False) for chapter in chapters}
     files["requirements.txt"] = f"{requirement(root)}\n".encode()
-    files["runtime.txt"] = b"python-3.12\n"
+    files["runtime.txt"] = RUNTIME
     return {prefix + name: content for name, content in files.items()}

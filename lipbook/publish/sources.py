@@ -11,6 +11,8 @@ from yaml import YAMLError
 
 from lipbook.checks import check_choice
 
+PAGE_SUFFIXES = (".ipynb", ".md", ".rst")
+
 
 def pages(root: Path) -> list[Path]:
     """The source files that `_toc.yml` lists, in its order."""
@@ -23,9 +25,11 @@ def pages(root: Path) -> list[Path]:
         paths = [_source_file(root, name)]
         for child in site_map[name].child_files():
             paths += page_and_children(child)
+        for pattern in site_map[name].child_globs():
+            paths += _matching_pages(root, pattern)
         return paths
 
-    return page_and_children(site_map.root.docname)
+    return list(dict.fromkeys(page_and_children(site_map.root.docname)))
 
 
 def find_page(name: str, root: Path) -> Path:
@@ -46,8 +50,9 @@ def find_page(name: str, root: Path) -> Path:
 def read_notebook(path: Path) -> NotebookNode:
     """The notebook at `path`, in format 4."""
     try:
-        return nbformat.read(path, as_version=4)
-    except (ValueError, nbformat.ValidationError) as error:
+        return nbformat.reads(path.read_text("utf-8-sig"), as_version=4)
+    # nbformat raises the last two on JSON that has the wrong shape.
+    except (ValueError, nbformat.ValidationError, AttributeError, TypeError) as error:
         raise ValueError(f"{path} is not a notebook: {error}") from error
 
 
@@ -72,10 +77,18 @@ def outputs(cells: Iterable[NotebookNode], media_type: str) -> list[Any]:
 
 def _source_file(root: Path, name: str) -> Path:
     """The file behind an entry of `_toc.yml`, which may leave out the suffix."""
-    for suffix in (".ipynb", ".md", ".rst"):
+    for suffix in PAGE_SUFFIXES:
         if (root / f"{name}{suffix}").is_file():
             return root / f"{name}{suffix}"
     return root / name
+
+
+def _matching_pages(root: Path, pattern: str) -> list[Path]:
+    """The pages behind a `glob` entry of `_toc.yml`."""
+    paths: list[Path] = []
+    for suffix in PAGE_SUFFIXES:
+        paths += root.glob(pattern + suffix)
+    return sorted(paths)
 
 
 def _is_short_for(name: str, stem: str) -> bool:

@@ -36,6 +36,8 @@ def _configure(app: Sphinx, config: Config) -> None:
     # The theme's own button would offer the source, with the default settings and every solution.
     config.html_copy_source = False
     config.html_theme_options["use_download_button"] = False
+    # An exercise straight under a title skips a level, which does no harm.
+    config.suppress_warnings = [*config.suppress_warnings, "myst.header"]
     repository = launch.repository()
     if repository:
         config.html_theme_options.update(

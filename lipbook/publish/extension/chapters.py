@@ -13,6 +13,7 @@ from lipbook.publish.exercises import checks_by_solution
 from lipbook.publish.launch import Chapter
 from lipbook.publish.live import markup
 from lipbook.publish.sources import code_cells, has_tag
+from lipbook.publish.student import public_edition
 
 Cells = list[NotebookNode]
 
@@ -34,7 +35,7 @@ def _prepare_notebook(app: Sphinx, docname: str, source: list[str]) -> None:
         return
     if app.config.lipbook_executed:
         source[0] = Path(app.config.lipbook_executed, f"{docname}.ipynb").read_text("utf-8")
-    notebook = nbformat.reads(source[0], as_version=4)
+    notebook = public_edition(nbformat.reads(source[0], as_version=4))
     run_record = notebook.metadata.pop("papermill", {})
     values = run_record.get("parameters", {})
     chapter = Chapter(Path(app.srcdir), Path(app.env.doc2path(docname)), values)

@@ -5,6 +5,7 @@ While pages are read, each mention is marked and noted. Once all are read, the e
 
 import posixpath
 import re
+import sys
 from typing import NamedTuple
 
 from docutils import nodes
@@ -50,7 +51,14 @@ def _unlink_dropped_pages(app: Sphinx, doctree: nodes.document) -> None:
             path = posixpath.join(posixpath.dirname(app.env.docname), target)
             dropped = app.config.lipbook_partial or (SHIPPED / path).is_file()
         if dropped:
+            if _is_prerequisite(link) and not app.config.lipbook_partial:
+                problem = f"“You need” names {posixpath.basename(target)}, which is left out"
+                print(f"Warning from {app.env.docname}: {problem}", file=sys.stderr)
             link.replace_self(nodes.inline("", link.astext() or posixpath.basename(target)))
+
+
+def _is_prerequisite(link: nodes.Element) -> bool:
+    return link.parent.astext().startswith("You need")
 
 
 def _note_terms_and_mentions(app: Sphinx, doctree: nodes.document) -> None:

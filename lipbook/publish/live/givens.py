@@ -4,17 +4,18 @@ This runs in the notebook's kernel, just before the cell itself.
 """
 
 import base64
-import dis
 import importlib
 import inspect
 import io
 import pickle
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from types import CodeType, ModuleType
 from typing import Any
 
 import numpy as np
+
+from lipbook.publish.names import instructions, names_read
 
 MAX_BYTES = 1_000_000
 _ALWAYS_THERE = {"numpy", *sys.stdlib_module_names}
@@ -41,7 +42,7 @@ def pack(source: str, namespace: Mapping[str, Any]) -> dict[str, Any]:
         code = compile(source, "cell", "exec")
     except SyntaxError:
         raise NeedsNotebook("it is not plain Python") from None
-    values = {name: namespace[name] for name in _free_names(code) if name in namespace}
+    values = {name: namespace[name] for name in names_read(source) if name in namespace}
     file = io.BytesIO()
     pickler = _PagePickler(file)
     for module in _imports(code):
@@ -96,29 +97,8 @@ def _is_always_there(module: str) -> bool:
     return module.split(".")[0] in _ALWAYS_THERE
 
 
-def _free_names(code: CodeType) -> list[str]:
-    """The global names that the code reads before it has set them."""
-    free = []
-    assigned = set()
-    for instruction in _instructions(code):
-        name = instruction.argval
-        if instruction.opname == "STORE_NAME":
-            assigned.add(name)
-        elif instruction.opname in ("LOAD_NAME", "LOAD_GLOBAL") and name not in assigned:
-            free.append(name)
-    return free
-
-
 def _imports(code: CodeType) -> list[str]:
-    return [step.argval for step in _instructions(code) if step.opname == "IMPORT_NAME"]
-
-
-def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    """The steps of compiled code in order, and after them those of the functions inside it."""
-    yield from dis.get_instructions(code)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _instructions(constant)
+    return [step.argval for _, step in instructions(code) if step.opname == "IMPORT_NAME"]
 
 
 def _describe(value: Any) -> str:

@@ -9,16 +9,17 @@ from urllib.parse import urlsplit
 from nbformat import NotebookNode
 
 from lipbook.cache import digest
-from lipbook.publish.exercises import checks_by_solution, stub
+from lipbook.publish.exercises import checks_by_solution, is_assignment
 from lipbook.publish.live import runtime
 from lipbook.publish.sources import has_tag
+from lipbook.publish.stubs import stub
 
 _HERE = Path(__file__).parent
 
 
 def live_sources(cells: Sequence[NotebookNode]) -> dict[int, str]:
     """All the code that each in-page cell runs, by its index: an exercise's includes its check."""
-    checks = checks_by_solution(cells)
+    checks = {} if is_assignment(cells) else checks_by_solution(cells)
     sources = {}
     for index, cell in enumerate(cells):
         if index in checks:
@@ -50,7 +51,7 @@ def case_html(cell: NotebookNode) -> str:
 
 def exercise_html(solution: NotebookNode, check: NotebookNode) -> str:
     """The place where a reader answers a code exercise."""
-    return _element(solution, code=stub(solution.source), check=check.source)
+    return _element(solution, code=stub(solution.source, check.source), check=check.source)
 
 
 def settings_script(own_copy: str | None) -> str:

@@ -21,23 +21,36 @@ def run(request: str) -> str:
     return json.dumps({"outcome": outcome, "message": message})
 
 
-def _attempt(code: str, check: str, namespace: dict[str, Any]) -> tuple[str, str]:
+def execute(code: str, name: str, namespace: dict[str, Any]) -> None:
+    """Run code under a name by which tracebacks can quote it."""
     # A traceback looks here for the lines that it quotes: (size, time of change, lines, name).
-    linecache.cache[YOUR_CODE] = (len(code), None, code.splitlines(keepends=True), YOUR_CODE)
-    try:
-        exec(compile(code, YOUR_CODE, "exec"), namespace)
-        exec(compile(check, "the check", "exec"), namespace)
-    except NotImplementedError as error:
+    linecache.cache[name] = (len(code), None, code.splitlines(keepends=True), name)
+    exec(compile(code, name, "exec"), namespace)
+
+
+def explain(error: BaseException) -> tuple[str, str]:
+    """The outcome of an attempt that raised, and what to tell the reader."""
+    if isinstance(error, NotImplementedError):
         return "unsolved", str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    yours = [frame for frame in frames if frame.filename.startswith(YOUR_CODE)]
+    if isinstance(error, AssertionError) and not yours:  # the check's own assertion
+        return "wrong", str(error)
+    lines = traceback.format_list(yours) + traceback.format_exception_only(error)
+    if not yours and not isinstance(error, SyntaxError | NameError):
+        lines.insert(0, "The check could not use your answer. Look at what you return.\n")
+    return "error", "".join(lines)
+
+
+def _attempt(code: str, check: str, namespace: dict[str, Any]) -> tuple[str, str]:
+    try:
+        execute(code, YOUR_CODE, namespace)
+        for name, value in namespace.items():
+            if check and value is ...:  # as in a stub
+                return "unsolved", f"Give {name} a value, then run the check again"
+        execute(check, "the check", namespace)
     except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        yours = [frame for frame in frames if frame.filename == YOUR_CODE]
-        if isinstance(error, AssertionError) and not yours:  # the check's own assertion
-            return "wrong", str(error)
-        lines = traceback.format_list(yours) + traceback.format_exception_only(error)
-        if not yours and not isinstance(error, SyntaxError):
-            lines.insert(0, "The check could not use your answer. Look at what you return.\n")
-        return "error", "".join(lines)
+        return explain(error)
     finally:
         print(end="", flush=True)  # show a last line of output that has no line break
     outcome = "right" if check else "ran"
