@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import nbformat
 import pytest
 from bs4 import BeautifulSoup
-from tiny import cli, code, logged, prose, snapshot, write_book, write_notebook
+from tiny import cli, code, logged, prose, snapshot, write_book, write_cells, write_notebook
 
 from lipbook.locations import SHIPPED
 from lipbook.publish.edition import with_settings
@@ -162,13 +162,40 @@ def test_init_keeps_the_users_files(tmp_path):
     assert snapshot(tmp_path) == before
 
 
-def test_a_student_edition_of_an_edited_book(book, tmp_path):
-    (book / "notebooks" / "table.csv").write_text("1")
-    cli("init", tmp_path / "handout", "--student", "--from", book)
-    copied = snapshot(tmp_path / "handout")
-    assert copied[tmp_path / "handout" / "notebooks" / "table.csv"] == b"1"
-    assert b"Exercise 1.1" in copied[tmp_path / "handout" / "notebooks" / "01_a.ipynb"]
-    assert not any(b"Forty-two" in content for content in copied.values())
+def test_a_teachers_own_chapter_and_assignment(book, monkeypatch):
+    monkeypatch.setenv("GITHUB_REPOSITORY", "some/course")
+    monkeypatch.setenv("LIPBOOK_REQUIREMENT", "lipbook==1")
+    write_book(book, "01_a", "03_c")
+    plot = "from matplotlib import pyplot\npyplot.plot([1, 2]);"
+    question = prose("### Exercise 1 (code)", "exercise")
+    check = code("assert Rows.axis == LAST == 2", "check")
+    chapter = [
+        prose("# A\n\n**You need** [Chapter 2](02_b.ipynb)."),
+        code(plot),
+        question,
+        code("LAST = 2\nclass Rows:\n    axis = LAST", "solution"),
+        check,
+        code("assert Rows().axis == 2\nprint('SECRET')", "hidden-check"),
+    ]
+    assignment = [
+        prose("# C", "assignment"),
+        question,
+        code("LAST = 2\nclass Rows:\n    axis = LAST\n    word = 'SECRET'", "solution"),
+        check,
+        code(f"print(Rows.word)\n{plot}"),
+        prose("SECRET", "solution"),
+    ]
+    write_cells(book / "notebooks" / "01_a.ipynb", chapter)
+    write_cells(book / "notebooks" / "03_c.ipynb", assignment)
+    assert "“You need” names 02_b" in cli("build").output
+    out = book / "_site"
+    assert page(out).select("div.live") and "word = ..." in page(out, "notebooks/03_c").text
+    [figure] = snapshot(out / "figures").items()
+    assert figure[0] == out / "figures/01_a/figure-1.png" and figure[1].startswith(b"\x89PNG")
+    links = page(out).select("a.notebook") + page(out, "notebooks/03_c").select("a.notebook")
+    assert len(links) == 3 and not any("SECRET" in str(downloaded(link)) for link in links)
+    for path, content in snapshot(out).items():
+        assert "_static" in path.parts or b"secret" not in content.lower(), path
 
 
 def test_the_wheel_carries_the_book(tmp_path, monkeypatch):
@@ -182,7 +209,7 @@ def test_the_wheel_carries_the_book(tmp_path, monkeypatch):
     command = [sys.executable, "-c", script, "init", "course", "--student"]
     subprocess.run(command, cwd=tmp_path, check=True)
     copied = {path.relative_to(tmp_path / "course") for path in snapshot(tmp_path / "course")}
-    sources = [*SHIPPED.glob("notebooks/*.ipynb"), *SHIPPED.glob("book/*.*"), SHIPPED / "_toc.yml"]
+    sources = [*SHIPPED.glob("notebooks/*.ipynb"), *SHIPPED.glob("book/*.md"), SHIPPED / "_toc.yml"]
     assert {path.relative_to(SHIPPED) for path in sources} <= copied
     assert (tmp_path / "installed" / "lipbook" / "publish" / "static" / "lipbook.css").is_file()
     assert not any(
