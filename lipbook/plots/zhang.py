@@ -119,6 +119,7 @@ def _draw_weights(ax: Axes, rounds: Sequence[Round], number: int) -> None:
     ax.plot(clips[~missed], weights[~missed], ".", ms=4, label="recognised")
     ax.plot(clips[missed], weights[missed], "x", ms=4, label="missed")
     ax.set(xlabel="training clip", ylabel="weight ÷ average", yscale="log")
+    ax.minorticks_off()  # dozens of them take longer to draw than all the rest
     # All rounds share one range, which always takes in the ticks at 0.1 and 10.
     lowest = min(all_weights.min() / 1.5, 0.09)
     highest = max(all_weights.max() * 1.5, 11)

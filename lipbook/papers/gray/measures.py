@@ -12,6 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import NearestCentroid
 from sklearn.pipeline import make_pipeline
 
+from lipbook.cache import reusing
 from lipbook.corpus import Corpus
 from lipbook.experiments.gray import RECOGNIZERS, SCALINGS, GrayRecognizer
 from lipbook.experiments.protocols import Fold, folds
@@ -36,7 +37,7 @@ def speaker_identification(corpus: Corpus, **parameters: Any) -> pd.DataFrame:
         raise ValueError("Speaker identification needs at least two speakers")
     [fold] = folds(corpus, "seen-speaker")
     columns = {}
-    with one_blas_thread():
+    with one_blas_thread(), reusing():
         for row in PAPER_IDENTIFICATION:
             model = RECOGNIZERS[row](**parameters)
             steps = make_pipeline(*model.static_steps())

@@ -1,5 +1,6 @@
 """The first paper's recorded experiments (chapter 13)."""
 
+import functools
 import itertools
 from typing import Any, NamedTuple
 
@@ -35,20 +36,30 @@ BLIND_EDGE_SCORE = 0.5  # the mean of ranks that run from 0 to 1
 
 def fixed_model(row: str, **parameters: Any) -> GrayRecognizer:
     """A row's recognizer at the `FIXED` setting, with those of `parameters` that concern it."""
-    known = RECOGNIZERS[row]().get_params()
-    settings = {name: value for name, value in (FIXED | parameters).items() if name in known}
-    if "ica" not in row:
-        for name in ICA_ONLY:
-            settings.pop(name, None)
-    return RECOGNIZERS[row](**settings)
+    return RECOGNIZERS[row](**_settings(row, parameters))
 
 
 def row_name(row: str, reading: Reading, selection: str = "stepwise") -> str:
     """Where a row is recorded. Readings that differ in nothing that concerns it share one name."""
-    usual = fixed_model(row).get_params()
-    settings = fixed_model(row, **reading.parameters, selection=selection).get_params()
+    usual = _settings(row, {})
+    settings = _settings(row, reading.parameters | {"selection": selection})
     changes = [f"{name}={value}" for name, value in settings.items() if value != usual[name]]
     return f"readings/{row}/{','.join(changes) or 'fixed'}"
+
+
+def _settings(row: str, parameters: dict[str, Any]) -> dict[str, Any]:
+    """Every parameter of `fixed_model`."""
+    settings = dict(_defaults(row))
+    for name, value in (FIXED | parameters).items():
+        concerns_row = "ica" in row or name not in ICA_ONLY
+        if name in settings and concerns_row:
+            settings[name] = value
+    return settings
+
+
+@functools.cache  # the report asks thousands of times, and scikit-learn is slow to answer
+def _defaults(row: str) -> dict[str, Any]:
+    return RECOGNIZERS[row]().get_params()
 
 
 def printed_grid(corpus: Corpus, design: Design) -> Record:
