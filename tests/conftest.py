@@ -7,9 +7,12 @@ import lipbook
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    """Tests never read or write the user's cache."""
+    """Tests never read or write the user's cache. The workers of one run share theirs."""
+    folder = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        folder = folder.parent
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("LIPBOOK_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("LIPBOOK_CACHE", str(folder / "cache"))
         yield
 
 

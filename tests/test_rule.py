@@ -208,8 +208,18 @@ def test_the_deciding_choice_and_the_speakers_needed():
     assert verdict.speakers_needed() == 34  # the textbook figure for half a deviation
 
 
+def mean_deviation_and_count(rows):
+    """Of all the rows' scores, reading an s.e.m. as a population deviation over a root of 12."""
+    means, errors = np.transpose([table.PAPER_TABLE[row] for row in rows])
+    count = len(means) * table.PAPER_SPEAKERS
+    variance = np.mean(errors**2 * table.PAPER_SPEAKERS) + means.var()
+    return means.mean(), np.sqrt(variance * count / (count - 1)), count
+
+
 def test_the_papers_t_values_come_back_from_its_table():
     for name, (first, second) in table.CONTRASTS.items():
-        recovered, printed = table.recovered_t_test(first, second), table.PAPER_T_TESTS[name]
-        assert recovered.freedom == printed.freedom
-        assert recovered.t == pytest.approx(printed.t, abs=0.03)
+        printed = table.PAPER_T_TESTS[name]
+        summaries = (*mean_deviation_and_count(first), *mean_deviation_and_count(second))
+        assert (len(first) + len(second)) * table.PAPER_SPEAKERS - 2 == printed.freedom
+        t, _ = stats.ttest_ind_from_stats(*summaries)
+        assert t == pytest.approx(printed.t, abs=0.03)

@@ -71,6 +71,12 @@ class Estimate(NamedTuple):
         return Difference(self.mean, self.mean - half_width, self.mean + half_width, p)
 
 
+def points(fraction: float) -> str:
+    """A difference in percentage points, with its sign."""
+    rounded = round(100 * fraction, 1)
+    return f"{rounded:+.1f}".replace("-", "−") if rounded else "0.0"
+
+
 def standard_error(values: np.ndarray, speakers: np.ndarray) -> tuple[float, int]:
     """The standard error of the mean of `values`, clustered by speaker.
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from lipbook.experiments.statistics import Estimate
+from lipbook.experiments.statistics import Estimate, points
 from lipbook.papers import rule
 from lipbook.papers.corpora import describe
 from lipbook.papers.evidence import Evidence, pooled_corpora
@@ -26,12 +26,6 @@ _SEVERAL_READINGS = {
     rule.SPLIT: "split the corpora",
     rule.OPEN: "leave it open",
 }
-
-
-def points(fraction: float) -> str:
-    """A difference in percentage points, with its sign."""
-    rounded = round(100 * fraction, 1)
-    return f"{rounded:+.1f}".replace("-", "−") if rounded else "0.0"
 
 
 def with_interval(estimate: Estimate) -> str:

@@ -58,15 +58,17 @@ def accuracy_bars(
     fig, ax = figure(height=1.2 + len(groups) * inches_a_row)
 
     legend = {}
+    chances = set()
     for row, group in enumerate(groups):
         middle = (len(group) - 1) / 2
         for place, (variant, result) in enumerate(group.items()):
             y = row + (place - middle) * thickness
             bar = _draw_bar(ax, y, result, 0.9 * thickness, colors[variant])
+            chances.add(result.chance)
             if variant != "":
                 legend[str(variant)] = bar
-    # The results share one level of chance, so the last one's will do.
-    legend["chance"] = ax.axvline(100 * result.chance, **_CHANCE_LINE)
+    for chance in chances:  # several, if the results are of different vocabularies
+        legend["chance"] = ax.axvline(100 * chance, **_CHANCE_LINE)
     for row, label in enumerate(results):
         if paper and label in paper:
             (diamond,) = ax.plot(100 * paper[label], row, "D", color="black", mfc="white")
@@ -109,6 +111,7 @@ def accuracy_curves(
     fig, ax = figure(height=3.6 + 0.1 * (len(curves) + len(paper)))
     legend = {}
     ticks: set[float] = set()
+    chances: set[float] = set()
     for index, (label, curve) in enumerate(curves.items()):
         color = COLORS[index % len(COLORS)]
         marker = _MARKERS[index % len(_MARKERS)]
@@ -119,13 +122,14 @@ def accuracy_curves(
         ax.fill_between(x, intervals[:, 0], intervals[:, 1], color=color, alpha=0.13, linewidth=0)
         legend[str(label)] = line
         ticks.update(x)
-        chance = curve[x[0]].chance
+        chances.update(result.chance for result in curve.values())
     for index, (label, published) in enumerate(paper.items()):
         color = COLORS[index % len(COLORS)]
         y = [100 * fraction for fraction in published.values()]
         (line,) = ax.plot(list(published), y, "D--", color=color, mfc="white", linewidth=1.2)
         legend[str(label)] = line
-    legend["chance"] = ax.axhline(100 * chance, **_CHANCE_LINE)
+    for chance in chances:
+        legend["chance"] = ax.axhline(100 * chance, **_CHANCE_LINE)
 
     ax.set(xlabel=xlabel, ylabel=_ACCURACY_LABEL, xscale="log" if log else "linear")
     _, top = ax.get_ylim()

@@ -1,18 +1,16 @@
 """The figures of Gray, Movellan and Sejnowski (chapters 2 and 5 to 7), and marks on a mouth."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from skimage import draw
 
+from lipbook.experiments.statistics import Difference, points
 from lipbook.plots.images import color_levels, image_grid, to_rgb
 from lipbook.plots.style import ORANGE, SKY, WIDTH, YELLOW, BookFigure, book_style, figure
-
-if TYPE_CHECKING:
-    from lipbook.experiments.statistics import Difference
 
 _ZOOM = 4  # marks are drawn on a frame enlarged this many times
 _RIM = 1.5  # pixels of black round a dot
@@ -110,16 +108,12 @@ def chosen_places(panels: Mapping[str, tuple[np.ndarray, np.ndarray, Sequence[in
     return fig
 
 
-def in_points(difference: "Difference") -> str:
+def in_points(difference: Difference) -> str:
     """A difference in accuracy as Markdown, with its interval and whether that settles its sign."""
-    mean = _signed_points(difference.mean)
-    interval = f"{_signed_points(difference.low)} to {_signed_points(difference.high)}"
+    mean = points(difference.mean)
+    interval = f"{points(difference.low)} to {points(difference.high)}"
     verb = "excludes" if difference.low > 0 or difference.high < 0 else "includes"
     return f"**{mean} points** (95% interval {interval}, which {verb} zero)"
-
-
-def _signed_points(fraction: float) -> str:
-    return f"{100 * fraction:+.1f}".replace("-", "−")
 
 
 def _enlarged(frame: np.ndarray) -> np.ndarray:

@@ -129,21 +129,6 @@ def paper_t_tests(table: Mapping[str, Result]) -> dict[str, TTest]:
     return tests
 
 
-def recovered_t_test(first_rows: Iterable[str], second_rows: Iterable[str]) -> TTest:
-    """The same test, from nothing but the means and standard errors that the paper prints.
-
-    We read each s.e.m. as the speakers' population deviation over the root of their number.
-    """
-
-    def summarise(rows: Iterable[str]) -> tuple[float, float, int]:
-        means, errors = np.transpose([PAPER_TABLE[row] for row in rows])
-        within_rows = np.mean(errors**2 * PAPER_SPEAKERS)
-        between_rows = means.var()
-        return means.mean(), within_rows + between_rows, len(means) * PAPER_SPEAKERS
-
-    return _unpaired_test(summarise(first_rows), summarise(second_rows))
-
-
 def lead(table: Mapping[str, Result], first: Iterable[str], second: Iterable[str]) -> Estimate:
     """The mean accuracy of the `first` rows minus that of the `second`, paired over speakers."""
     first_scores = np.mean([table[row].correct for row in first], axis=0)
