@@ -26,6 +26,7 @@ parts:
       - file: notebooks/14_your_recordings
       - file: book/booth
       - file: notebooks/15_sentences
+      - file: notebooks/16_capstone
   - caption: The papers and the terms
     chapters:
       - file: book/paper_index

@@ -1,5 +1,6 @@
 """The whole site, opened from file:// in headless Chromium."""
 
+import base64
 import json
 import os
 import pkgutil
@@ -18,6 +19,7 @@ from lipbook.publish.exercises import checks_by_solution
 from lipbook.publish.sources import has_tag, pages, read_notebook
 
 pytestmark = pytest.mark.book
+from lipbook.publish.student import public_edition
 
 NAMES = [path.relative_to(SHIPPED).with_suffix("").as_posix() for path in pages(SHIPPED)]
 CHAPTERS = [name for name in NAMES if name.startswith("notebooks/")]
@@ -179,7 +181,7 @@ def test_the_api_reference_holds_every_class_that_it_names(site):
 
 @pytest.mark.parametrize("name", CHAPTERS)
 def test_exercises_and_cases_are_all_in_the_page(site, name):
-    cells = read_notebook(SHIPPED / f"{name}.ipynb").cells
+    cells = public_edition(read_notebook(SHIPPED / f"{name}.ipynb")).cells
     n_cases = sum(has_tag(cell, "live") for cell in cells)
     n_exercises = len(checks_by_solution(cells))
     assert len(soup_of(site, name).select("div.live")) == n_cases + n_exercises
@@ -191,7 +193,7 @@ def test_every_exercise_fails_on_its_stub_and_passes_on_its_solution(visit, site
     page = visit("notebooks/03_hmm")
     faults = []
     for name in CHAPTERS:
-        cells = read_notebook(SHIPPED / f"{name}.ipynb").cells
+        cells = public_edition(read_notebook(SHIPPED / f"{name}.ipynb")).cells
         solutions = [cells[index].source for index in checks_by_solution(cells)]
         for script in soup_of(site, name).select("div.live > script"):
             cell = json.loads(script.string)
@@ -204,6 +206,21 @@ def test_every_exercise_fails_on_its_stub_and_passes_on_its_solution(visit, site
                     faults.append((name, expected, result))
         assert solutions == []
     assert faults == []
+
+
+def test_no_hidden_check_and_no_solution_of_an_assignment_is_published(site):
+    published = ""
+    for path in site.parent.rglob("*"):
+        if path.suffix == ".html":
+            soup = BeautifulSoup(path.read_text("utf-8"), "html.parser")
+            published += soup.get_text() + "".join(script.text for script in soup.select("script"))
+            for link in soup.select("a.notebook"):
+                published += base64.b64decode(link["href"].partition(",")[2]).decode()
+        elif path.suffix in (".ipynb", ".txt", ".json") or "search" in path.name:
+            published += path.read_text("utf-8")
+    assert "The toy clip should give" in published  # a visible check
+    for secret in ("Hidden check", "Wrong for another", "log_factorials", "Either prediction"):
+        assert secret not in published
 
 
 def test_the_lab_trains_within_ten_seconds(visit, site):

@@ -104,7 +104,8 @@ def test_a_shared_parameter_has_one_type():
 @each_notebook
 def test_solutions_are_folded_and_students_get_none(path):
     notebook = read_notebook(path)
-    for cell, theirs in zip(notebook.cells, student_edition(notebook).cells, strict=True):
+    visible = [cell for cell in notebook.cells if not has_tag(cell, "hidden-check")]
+    for cell, theirs in zip(visible, student_edition(notebook).cells, strict=True):
         if has_tag(cell, "solution"):
             assert cell.metadata.get("jupyter", {}).get("source_hidden")
             # JupyterLab shows the first line of a folded cell.

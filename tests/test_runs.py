@@ -150,7 +150,7 @@ def test_an_interrupted_install_can_be_repeated(tmp_path, monkeypatch):
     [
         ("assert double(2) == 4", None),
         ("assert callable(double)", "passes before the exercise is solved"),
-        ("assert SECRET * 2 == double(2)", "NameError"),
+        ("assert SECRET * 2 == double(2)", None),
         ("assert double(2) == 5", "AssertionError"),
     ],
 )
