@@ -28,9 +28,9 @@ def table(folder):
         return list(csv.DictReader(file))
 
 
-def gated_chapter(folder):
-    """Its point n_states=1, which starts last, waits for a file called `go`."""
-    gate = f"import os, time\nwhile n_states == 1 and not os.path.exists({str(folder / 'go')!r}):"
+def gated_chapter(folder, waits="n_states == 1"):
+    """A point for which `waits` is true goes on only once there is a file called `go`."""
+    gate = f"import os, time\nwhile {waits} and not os.path.exists({str(folder / 'go')!r}):"
     cells = logged(folder / "log"), code(f"{gate}\n    time.sleep(0.05)")
     (folder / "log").touch()
     return write_notebook(folder / "in" / "x.ipynb", *cells, results("{'square': n_states**2}"))
@@ -82,19 +82,22 @@ def test_a_bad_grid_is_refused_before_anything_runs(tmp_path, axes, message):
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
 def test_an_interrupted_sweep_resumes_even_twice_at_once(tmp_path, monkeypatch, stop):
     monkeypatch.setenv("LIPBOOK_JOBS", "1")
-    command = [*LIPBOOK, "sweep", gated_chapter(tmp_path), "-g", "n_states=1,2", "--out", "out"]
+    log = tmp_path / "log"
+    second_waits = gated_chapter(tmp_path, "os.path.getsize('../log') > len('1\\n')")
+    command = [*LIPBOOK, "sweep", second_waits, "-g", "n_states=1,2", "--out", "out"]
     process = subprocess.Popen(
         command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     )
     try:
-        wait_for(lambda: "1" in (tmp_path / "log").read_text())
+        wait_for(lambda: len(log.read_text().split()) == 2)
         process.send_signal(getattr(signal, stop))
         assert process.wait(60) != 0
     finally:
         process.kill()
         (tmp_path / "go").touch()
     assert [again.wait() for again in [subprocess.Popen(command) for _ in range(2)]] == [0, 0]
-    assert (tmp_path / "log").read_text().count("2") == 1
+    finished, *later = log.read_text().split()
+    assert finished not in later
     assert [row["square"] for row in table(tmp_path / "out")] == ["1", "4"]
 
 
