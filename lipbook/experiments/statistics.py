@@ -72,7 +72,18 @@ class Estimate(NamedTuple):
 
 
 def points(fraction: float) -> str:
-    """A difference in percentage points, with its sign."""
+    """Write a difference in percentage points, with its sign.
+
+    Parameters
+    ----------
+    fraction
+        The difference between two accuracies, each from 0 to 1.
+
+    Returns
+    -------
+    str
+        Such as "+4.2".
+    """
     rounded = round(100 * fraction, 1)
     return f"{rounded:+.1f}".replace("-", "−") if rounded else "0.0"
 
