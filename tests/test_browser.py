@@ -17,9 +17,9 @@ from tiny import cli
 from lipbook.locations import PACKAGE, SHIPPED
 from lipbook.publish.exercises import checks_by_solution
 from lipbook.publish.sources import has_tag, pages, read_notebook
+from lipbook.publish.student import public_edition
 
 pytestmark = pytest.mark.book
-from lipbook.publish.student import public_edition
 
 NAMES = [path.relative_to(SHIPPED).with_suffix("").as_posix() for path in pages(SHIPPED)]
 CHAPTERS = [name for name in NAMES if name.startswith("notebooks/")]
