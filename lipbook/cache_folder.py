@@ -73,9 +73,9 @@ def note_written(n_bytes: int) -> None:
     processes share it, and only a trimming has to read through the folder.
     """
     limit = limit_bytes()
-    tally = cache_dir() / _TALLY
+    tally = f"{cache_dir()}/{_TALLY}"  # as text, since making a Path would slow every store
     with suppress(OSError):
-        with tally.open("ab", buffering=0) as file:
+        with open(tally, "ab", buffering=0) as file:  # noqa: PTH123
             file.write(bytes(_blocks(n_bytes)))
             written = file.tell() * _BLOCK_BYTES
             if written < _SLACK * limit:

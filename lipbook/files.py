@@ -15,9 +15,11 @@ _temporary_paths: set[Path] = set()
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """Open a draft beside `path`, which takes its place only if the block ends without error."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    folder = path.parent
+    if not folder.is_dir():  # looking is quicker than trying, and the cache writes often
+        folder.mkdir(parents=True, exist_ok=True)
     # The random name lets two processes write the same file at once.
-    with temporary(path.with_name(f".lipbook-{os.urandom(8).hex()}.part")) as draft:
+    with temporary(folder / f".lipbook-{os.urandom(8).hex()}.part") as draft:
         with draft.open("xb") as file:
             yield file
         draft.replace(path)
