@@ -1,15 +1,13 @@
 """Every benchmark, with time and peak memory.
 
     python benchmarks/run.py                  # all of them
-    python benchmarks/run.py steps commands   # some of them
+    python benchmarks/run.py steps waiting    # some of them
 
 Each measurement is a fresh process with an empty result cache; numba's machine code is compiled
 beforehand. Parts that need AVLetters are left out without it. Runs on Linux and macOS.
 """
 
 import json
-import os
-import re
 import resource
 import subprocess
 import sys
@@ -21,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from measuring import LIPBOOK, compile_machine_code, show, timed
 
 import lipbook
 from lipbook.corpus import NAMES, data_dir
@@ -29,9 +27,8 @@ from lipbook.experiments import RECOGNIZERS, folds
 from lipbook.parallel import one_blas_thread
 
 HERE = Path(__file__).resolve().parent
-LIPBOOK = [str(Path(sys.executable).with_name("lipbook"))]
 REAL = [name for name in NAMES if (data_dir() / name).is_dir()]
-LARGE = ["avletters"] * ("avletters" in REAL)
+LARGE = ["avletters"] if "avletters" in REAL else []
 SIZES = ["Tulips1 size", "10× clips", "10× length", *LARGE]
 GRID = """
 import sys, lipbook
@@ -44,27 +41,6 @@ for result in evaluate_many(gray_table.grid(), lipbook.load_corpus(sys.argv[1]))
 
 def megabytes(usage: Any) -> float:
     return usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-
-
-def timed(command: list[str], cache: str | None = None, **environment: str) -> dict[str, Any]:
-    """Run a command in a scratch folder. Memory is that of its largest process."""
-    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as log:
-        settings = os.environ | {"LIPBOOK_CACHE": cache or scratch} | environment
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            command, cwd=cache or scratch, env=settings, stdout=log, stderr=log
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        log.seek(0)
-        if status:
-            sys.exit(log.read())
-        return {"seconds": seconds, "MB": megabytes(usage), "log": log.read()}
-
-
-def show(title: str, rows: dict[Any, dict[str, Any]]) -> None:
-    table = pd.DataFrame.from_dict(rows, orient="index").drop(columns="log", errors="ignore")
-    print(f"\n{title}\n{table.round(2).to_string()}", flush=True)
 
 
 def corpus_of(size: str) -> lipbook.Corpus:
@@ -140,7 +116,7 @@ def cores() -> None:
         f"the first paper's grid, {c}": [sys.executable, "-c", GRID, c]
         for c in ["synthetic", *LARGE]
     }
-    for name in ["unblocked-ica", "multistream", "gabor-boost"] if LARGE else []:
+    for name in ["unblocked-ica", "gabor-boost"] if LARGE else []:
         protocol = "seen-speaker" if name == "gabor-boost" else "unseen-speaker"
         options = ["--corpus", "avletters", "--protocol", protocol]
         jobs[f"{name}, AVLetters, {protocol}"] = [*LIPBOOK, "evaluate", name, *options]
@@ -151,27 +127,6 @@ def cores() -> None:
         rows[name] = {"one worker, s": one["seconds"], **two, "speed-up": speed_up}
         rows[name]["same result"] = one["log"] == two["log"]
     show("Whole processes with two workers", rows)
-
-
-def commands() -> None:
-    """Start-up, the builds, and each chapter: in the build, and after one HMM parameter changes."""
-    rows = {
-        "--help": min((timed([*LIPBOOK, "--help"]) for _ in range(5)), key=lambda r: r["seconds"])
-    }
-    chapters: dict[str, dict[str, float]] = {}
-    for corpus in ["synthetic", *LARGE]:
-        with tempfile.TemporaryDirectory() as cache:
-            build = [*LIPBOOK, "build", "--corpus", corpus]
-            rows[f"build, {corpus}"] = cold = timed(build, cache)
-            rows[f"rebuild, {corpus}"] = timed(build, cache)
-            for name, seconds in sorted(re.findall(r"(\d\d_\w+): ([\d.]+) s", cold["log"])):
-                chapters.setdefault(name, {})[corpus] = float(seconds)
-                run = [*LIPBOOK, "run", name]
-                if corpus == "synthetic" and " n_iter:" in timed([*run, "--help"])["log"]:
-                    rerun = timed([*run, "-p", "n_iter", "9"], cache)
-                    chapters[name]["rerun with n_iter=9"] = rerun["seconds"]
-    show("Commands", rows)
-    show("Seconds for each chapter; a build runs one on each core", chapters)
 
 
 def script(name: str, needs_avletters: bool = False) -> None:
@@ -188,7 +143,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "gray": partial(script, "gray_grid.py"),
     "boosting": partial(script, "boosting.py", needs_avletters=True),
     "cores": cores,
-    "commands": commands,
+    "waiting": partial(script, "waiting.py"),
 }
 
 if __name__ == "__main__":
@@ -197,6 +152,6 @@ if __name__ == "__main__":
     elif unknown := set(sys.argv[1:]) - set(BENCHMARKS):
         sys.exit(f"No benchmark {unknown.pop()!r}. Choose from: {', '.join(BENCHMARKS)}")
     else:
-        timed([*LIPBOOK, "evaluate", "filter-gaussian"])  # compiles the machine code
+        compile_machine_code()
         for chosen in sys.argv[1:] or BENCHMARKS:
             BENCHMARKS[chosen]()
