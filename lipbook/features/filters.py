@@ -80,6 +80,7 @@ class GaussianFilter(LinearStep):
         check_is_fitted(self)
         check_halves(clips)
         # A Gaussian is a function of y times one of x, so blur down the rows and then across.
+        # Summing a filter along one axis leaves its factor along the other, up to a scale.
         filters = self.filters_.reshape(len(ROWS), len(COLUMNS), FRAME_HEIGHT, FRAME_WIDTH)
         down = filters[:, 0].sum(axis=2)  # (15, 65)
         across = folded(filters[0].sum(axis=1)) / filters[0, 0].sum()  # (10, 44)
