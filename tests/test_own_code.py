@@ -1,6 +1,7 @@
 """A recognizer named as module:Class."""
 
 import json
+import os
 import re
 import sys
 from pathlib import Path
@@ -101,7 +102,9 @@ def figures(*arguments):
 @pytest.mark.parametrize("name", ["Profile", "tuned"])
 def test_an_edit_to_an_imported_module_is_never_answered_from_the_cache(name, small_corpus):
     before = figures(f"own:{name}")["by_speaker"]
-    write("own_helper.py", "ROWS = [6, 8, 10]\nSTATES = 5")
+    status = Path("own_helper.py").stat()
+    write("own_helper.py", "ROWS = [8]\nSTATES = 5")  # of the same size, and at the same time
+    os.utime("own_helper.py", ns=(status.st_atime_ns, status.st_mtime_ns))
     forget()
     after = figures(f"own:{name}")["by_speaker"]
     model = getattr(sys.modules["own"], name)()

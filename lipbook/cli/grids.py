@@ -1,7 +1,6 @@
 """The results of a recognizer at every point of a grid, as text, JSON, a table and a plot."""
 
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +11,19 @@ from lipbook.publish.sweep_report import PLOT, TABLE, Outcome, to_csv, to_png
 from lipbook.scores import Score
 
 
-@dataclass
 class GridResults:
-    """A result for each point of a grid, all on the same test clips."""
+    """A `Result` or a `SentenceResult` for each point of a grid, all on the same test clips."""
 
-    points: list[Point]
-    results: list[Any]  # each a Result or a SentenceResult
-
-    def __post_init__(self) -> None:
+    def __init__(self, points: list[Point], results: list[Any]) -> None:
+        self.points = points
+        self.results = results
         self.by_number = dict(enumerate(self.results))
         self.best = max(self.by_number, key=lambda number: self.results[number].accuracy)
         self.of_words = isinstance(self.results[0], Result)
         self.has_inner_folds = self.of_words and self.results[0].inner_accuracy is not None
         table = score_table(self.by_number, against=self.best if self.of_words else None)
         table.columns = table.columns.str.replace("difference", "minus_best")
+        # The best point has no interval for its difference from itself, and `dropna` omits it.
         self.rows = [row.dropna().to_dict() for _, row in table.iterrows()]
 
     def warning(self) -> str:

@@ -51,6 +51,9 @@ def running(name: str) -> Iterator[None]:
     if not is_own(name):
         yield
         return
+    # Python would reuse its compiled copy of a file after an edit that keeps the size and time.
+    was_off = sys.dont_write_bytecode
+    sys.dont_write_bytecode = True
     try:
         with redirect_stdout(sys.stderr):  # standard output may be JSON
             yield
@@ -65,6 +68,8 @@ def running(name: str) -> Iterator[None]:
             places = [frames[-1][0]]
         report = "".join(places + traceback.format_exception_only(error))
         raise ValueError(f"{name} failed:\n{report.rstrip()}") from error
+    finally:
+        sys.dont_write_bytecode = was_off
 
 
 def _import(module_name: str, folder: Path) -> Any:
