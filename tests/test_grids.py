@@ -74,6 +74,7 @@ def test_points_share_their_features_and_inner_folds_choose(small_corpus, monkey
     ("name", "axes", "message"),
     [
         ("dct", ["n_states=3,0"], "n_states=0: expected"),
+        ("dct", ["random_state=1,-1"], "random_state=-1: expected"),
         ("dct", ["n_states=3,x"], "integer"),
         ("dct", ["n_states=3,03"], "same value twice"),
         ("dct", ["nstates=3"], "Did you mean 'n_states'"),
@@ -173,3 +174,11 @@ def test_the_plot_sorts_numbers_and_leaves_a_gap_for_a_failed_point():
     np.testing.assert_array_equal(ax.lines[0].get_ydata(), [0.3, np.nan, 0.7])
     bars = [bar.tolist() for bar in ax.collections[0].get_segments() if len(bar)]
     assert bars == [[[0, 0.1], [0, 0.4]], [[2, 0.6], [2, 0.9]]]
+
+
+def test_a_logarithmic_curve_has_plain_ticks_however_it_is_saved():
+    curve = dict.fromkeys([1, 2, 8], result_of([1, 0] * 4))
+    fig = plots.accuracy_curves({"": curve}, "speakers", log=True)
+    fig.savefig("curve.png")
+    labels = [label.get_text() for label in fig.axes[0].get_xticklabels(which="both")]
+    assert [label for label in labels if label] == ["1", "2", "8"]

@@ -189,6 +189,8 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
         check_number("variance_floor", self.variance_floor, LOWEST_FLOOR, 1)
         if self.tol is not None:
             check_number("tol", self.tol, 0, np.inf)
+        if isinstance(self.random_state, int):
+            check_count("random_state", self.random_state, low=0)
 
     def log_likelihood(self, sequences: Data) -> np.ndarray:
         """Score every clip under every word's model.

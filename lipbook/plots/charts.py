@@ -132,6 +132,9 @@ def accuracy_curves(
         legend["chance"] = ax.axhline(100 * chance, **_CHANCE_LINE)
 
     ax.set(xlabel=xlabel, ylabel=_ACCURACY_LABEL, xscale="log" if log else "linear")
+    if log:  # Matplotlib's own labels are maths, which the book's style would show unparsed
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.xaxis.set_minor_formatter("")
     _, top = ax.get_ylim()
     ax.set_ylim(0, min(_HIGHEST_Y, top))
     if len(ticks) <= _MOST_TICKS:
