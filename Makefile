@@ -1,4 +1,4 @@
-# `make book` and `make test` need only Python 3.11 to 3.13; they set up .venv themselves.
+# `make book` and `make test` need only Python 3.11 to 3.15; they set up .venv themselves.
 # Pass options with ARGS, as in: make book ARGS="--corpus grid"
 PYTHON ?= python3
 BIN := .venv/bin
@@ -15,20 +15,17 @@ grid: .venv/book-installed
 	$(BIN)/lipbook build --corpus grid $(ARGS)
 
 test: .venv/dev-installed
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-$(BIN)/pip:
-	$(PYTHON) -m venv .venv
+.venv/book-installed: pyproject.toml
+	@sh install.sh "$(PYTHON)" .
+	@touch $@
 
-.venv/book-installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
-	touch $@
-
-.venv/dev-installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[dev]'
-	touch $@ .venv/book-installed
+.venv/dev-installed: pyproject.toml
+	@sh install.sh "$(PYTHON)" '.[dev]'
+	@touch $@ .venv/book-installed

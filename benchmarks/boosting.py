@@ -13,9 +13,9 @@ import resource
 import sys
 import tempfile
 import time
+from importlib.util import find_spec
 
 import numpy as np
-from hmmlearn.hmm import GaussianHMM
 from sklearn.pipeline import make_pipeline
 
 import lipbook
@@ -29,6 +29,8 @@ SAMPLE = 3
 
 def hmmlearn_bank(model: GaborBoost, clips: list[np.ndarray], words: np.ndarray) -> float:
     """CPU seconds to fit one HMM a word, and to score every clip under each."""
+    from hmmlearn.hmm import GaussianHMM
+
     start = time.process_time()
     allowed = sum(np.eye(model.n_states, k=jump) for jump in range(3))
     for word in np.unique(words):
@@ -56,16 +58,21 @@ def main(name: str = "avletters") -> None:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
 
     train = corpus.subset(folds(corpus, "seen-speaker")[0].train)
+    n_banks = sum(range(POOL_SIZE - model.n_rounds + 1, POOL_SIZE + 1))
+    cores = n_workers()
+    print(f"{name}: {n_banks:,} banks of {len(set(train.words))} models; {result}")
+    print(f"lipbook:  {wall:.1f} s on {cores} cores, {cpu:.1f} CPU s, peak memory {peak:.2f} GB")
+    if not find_spec("hmmlearn"):
+        print("hmmlearn: skipped, as it is not installed")
+        return
+
     pool = make_pipeline(*model.feature_steps()).fit_transform(train.clips)
     with one_blas_thread():
         seconds = [
             hmmlearn_bank(model, [clip[:, index].astype(float) for clip in pool], train.words)
             for index in np.random.default_rng(0).choice(POOL_SIZE, SAMPLE, replace=False)
         ]
-    n_banks = sum(range(POOL_SIZE - model.n_rounds + 1, POOL_SIZE + 1))
-    theirs, cores = n_banks * np.mean(seconds), n_workers()
-    print(f"{name}: {n_banks:,} banks of {len(set(train.words))} models; {result}")
-    print(f"lipbook:  {wall:.1f} s on {cores} cores, {cpu:.1f} CPU s, peak memory {peak:.2f} GB")
+    theirs = n_banks * np.mean(seconds)
     print(f"hmmlearn: {theirs:.0f} CPU s, from {SAMPLE} banks of {np.round(seconds, 2)} s")
     print(f"ratio:    {theirs / cpu:.0f}× in CPU time, {theirs / cores / wall:.0f}× on the clock")
 

@@ -15,9 +15,9 @@ import sys
 import tempfile
 import time
 import warnings
+from importlib.util import find_spec
 
 import numpy as np
-from hmmlearn.hmm import GMMHMM
 from sklearn.pipeline import make_pipeline
 
 import lipbook
@@ -28,6 +28,8 @@ from lipbook.parallel import n_workers, one_blas_thread
 
 def hmmlearn_seconds(model: Recognizer, train: lipbook.Corpus, word: str) -> float:
     """CPU seconds for hmmlearn to fit one word's model to the features that `model` computes."""
+    from hmmlearn.hmm import GMMHMM
+
     features = make_pipeline(*model.feature_steps()).fit_transform(train.clips)
     clips = [clip for clip, said in zip(features, train.words, strict=True) if said == word]
     n = model.n_states
@@ -59,22 +61,27 @@ def main() -> None:
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         peak *= 1 if sys.platform == "darwin" else 1024
 
-        rng, sample = np.random.default_rng(0), []
-        with one_blas_thread():
-            for model in rng.choice(list(models.values()), arguments.sample):
-                train = corpus.subset(splits[rng.integers(len(splits))].train)
-                sample.append(n_fits * hmmlearn_seconds(model, train, rng.choice(train.words)))
+        rows = {
+            "Corpus": corpus.name,
+            "Word models trained": f"{n_fits:,}",
+            f"Wall time, {n_workers()} workers": f"{wall:.1f} s",
+            "CPU time": f"{cpu:.1f} s",
+            "Peak memory": f"{peak / 1e9:.2f} GB",
+        }
+        if find_spec("hmmlearn"):
+            rng = np.random.default_rng(0)
+            sample = []
+            with one_blas_thread():
+                for model in rng.choice(list(models.values()), arguments.sample):
+                    train = corpus.subset(splits[rng.integers(len(splits))].train)
+                    sample.append(n_fits * hmmlearn_seconds(model, train, rng.choice(train.words)))
+            peer = np.mean(sample)
+            error = np.std(sample, ddof=1) / np.sqrt(len(sample))
+            rows[f"hmmlearn's CPU time, from {len(sample)} fits"] = f"{peer:,.0f} ± {error:,.0f} s"
+            rows["Ratio of CPU times"] = f"{peer / cpu:.0f}×"
+        else:
+            rows["hmmlearn's CPU time"] = "skipped, as it is not installed"
 
-    peer, error = np.mean(sample), np.std(sample, ddof=1) / np.sqrt(len(sample))
-    rows = {
-        "Corpus": corpus.name,
-        "Word models trained": f"{n_fits:,}",
-        f"Wall time, {n_workers()} workers": f"{wall:.1f} s",
-        "CPU time": f"{cpu:.1f} s",
-        "Peak memory": f"{peak / 1e9:.2f} GB",
-        f"hmmlearn's CPU time, from {len(sample)} fits": f"{peer:,.0f} ± {error:,.0f} s",
-        "Ratio of CPU times": f"{peer / cpu:.0f}×",
-    }
     print("| Measure | Value |\n| --- | --- |")
     print("\n".join(f"| {name} | {value} |" for name, value in rows.items()))
 

@@ -22,7 +22,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from hmmlearn.hmm import GMMHMM, GaussianHMM
 from scipy.stats import gmean
 
 from lipbook import HMMClassifier
@@ -83,6 +82,8 @@ def ours(shape: Shape, clips: np.ndarray) -> Callable[[], Any]:
 
 
 def hmmlearn(shape: Shape, clips: np.ndarray, mixture: bool = True) -> Callable[[], Any]:
+    from hmmlearn.hmm import GMMHMM, GaussianHMM
+
     def fit() -> Any:
         options = {"covariance_type": "diag", "n_iter": N_ITER, "tol": -np.inf, "random_state": 0}
         if mixture:
@@ -175,17 +176,20 @@ def measure(shape: Shape) -> dict[str, float]:
     train, held_out = sample(shape)
     row = {}
     row["lipbook"], model = best_time(ours(shape, train))
-    row["GMMHMM"], reference = best_time(hmmlearn(shape, train))
     for peer in pomegranate, dynamax:
         if find_spec(peer.__name__):
             row[peer.__name__], _ = best_time(peer(shape, train))
     row["products"], _ = best_time(products(shape, train))
     row["lipbook, 1 Gaussian"], _ = best_time(ours(shape._replace(mix=1), train))
-    row["GaussianHMM"], _ = best_time(hmmlearn(shape, train, mixture=False))
     row["lipbook scoring"], scores = best_time(lambda: model.log_likelihood(held_out), 0.2)
+    row["lipbook held-out"] = scores.sum() / held_out.size
+    if not find_spec("hmmlearn"):
+        return row
+
+    row["GMMHMM"], reference = best_time(hmmlearn(shape, train))
+    row["GaussianHMM"], _ = best_time(hmmlearn(shape, train, mixture=False))
     stacked = np.concatenate(held_out), [shape.frames] * shape.clips
     row["GMMHMM scoring"], total = best_time(lambda: reference.score(*stacked), 0.2)
-    row["lipbook held-out"] = scores.sum() / held_out.size
     row["GMMHMM held-out"] = total / held_out.size
     return row
 
@@ -197,6 +201,9 @@ def main() -> None:
     print("Clips × frames × features, states × Gaussians.")
     print("Milliseconds; held-out rows are log-likelihood per value.")
     print(table.round(3).to_string())
+    if not find_spec("hmmlearn"):
+        print("\nThe comparison with hmmlearn was skipped, as it is not installed.")
+        return
 
     peers = table.reindex(["GMMHMM", "pomegranate", "dynamax"])
     peers.loc["GaussianHMM"] = table.loc["GaussianHMM"].where([shape.mix == 1 for shape in SHAPES])

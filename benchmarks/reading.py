@@ -9,12 +9,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from importlib.resources import files
 from pathlib import Path
 
 import av
 import numpy as np
 from PIL import Image, ImageDraw
+from skimage.data import astronaut
 
 import lipbook
 
@@ -26,15 +26,15 @@ LIPS = (960, 650)  # their x and y in the frame
 
 def write_take(path: Path) -> None:
     """A photograph with a drawn mouth that moves, filmed as a phone would: H.264 at 16 Mbit/s."""
-    photo = Image.open(files("skimage") / "data" / "astronaut.png").convert("RGB")
+    photo = Image.fromarray(astronaut()).convert("RGB")
     face = photo.crop((11, 0, 437, 240)).resize((1920, 1080))
     rng = np.random.default_rng(0)
     noise = rng.integers(-3, 4, size=(1080 + SECONDS * FPS, 1920, 1), dtype=np.int16)
     x, y = LIPS
     with av.open(str(path), "w") as file:
         stream = file.add_stream("libx264", FPS, {"preset": "veryfast"})
-        stream.width, stream.height = face.size
-        stream.bit_rate = 16_000_000
+        stream.codec_context.width, stream.codec_context.height = face.size
+        stream.codec_context.bit_rate = 16_000_000
         for index in range(SECONDS * FPS):
             through_word = np.clip(index / FPS - 1, 0, 1)
             opening = 40 * np.sin(2 * np.pi * through_word) ** 2

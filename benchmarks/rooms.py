@@ -76,8 +76,8 @@ def save(path: Path, frames: list[np.ndarray]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w") as file:
         stream = file.add_stream("libx264", FPS, {"preset": "veryfast", "crf": "20"})
-        stream.height, stream.width = frames[0].shape
-        stream.thread_count = 1
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape
+        stream.codec_context.thread_count = 1
         for frame in frames:
             file.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "gray")))
         file.mux(stream.encode())

@@ -39,21 +39,35 @@ def film(path, frames, fps=25, times=None, codec="libx264", rotation=0, aspect=1
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", options=options) as file:
         stream = file.add_stream(codec, fps)
-        stream.height, stream.width = frames[0].shape
-        stream.bit_rate = 2_000_000
-        stream.gop_size = 12
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape
+        stream.codec_context.bit_rate = 2_000_000
+        stream.codec_context.gop_size = 12
         stream.codec_context.sample_aspect_ratio = Fraction(aspect)
         if times is not None:
             stream.codec_context.time_base = Fraction(1, 1000)
-        if rotation:
-            stream.set_display_rotation(rotation)
         for index, pixels in enumerate(frames):
             frame = av.VideoFrame.from_image(Image.fromarray(pixels))
             if times is not None:
                 frame.pts, frame.time_base = round(1000 * times[index]), Fraction(1, 1000)
             file.mux(stream.encode(frame))
         file.mux(stream.encode())
+    if rotation:
+        set_display_matrix(path, rotation)
     return path
+
+
+def set_display_matrix(path, degrees, mirror=False):
+    """Have players turn an MP4 or MOV anticlockwise, and then mirror it. Older PyAVs cannot."""
+    cos = np.cos(np.radians(degrees))
+    sin = np.sin(np.radians(degrees))
+    matrix = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+    if mirror:
+        matrix[:, 0] *= -1
+    fixed_point = (matrix * [2**16, 2**16, 2**30]).round().astype(">i4")
+    content = bytearray(path.read_bytes())
+    start = content.rindex(b"tkhd") + 44  # its place in the track's header
+    content[start : start + fixed_point.nbytes] = fixed_point.tobytes()
+    path.write_bytes(content)
 
 
 def stills(folder, images, suffix=".png", numbers=None, **options):

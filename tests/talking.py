@@ -1,12 +1,11 @@
 """Videos of a photograph with a drawn mouth that speaks."""
 
-from importlib.resources import files
-
 import av
 import numpy as np
 from PIL import Image, ImageDraw
+from skimage.data import astronaut
 
-PHOTO = Image.open(files("skimage") / "data" / "astronaut.png").convert("L")
+PHOTO = Image.fromarray(astronaut()).convert("L")
 FACE = PHOTO.crop((64, 0, 384, 240))
 LIPS = (160, 146)  # their x and y in FACE
 # The half-width and half-height of the mouth's opening through each word, in pixels.
@@ -38,7 +37,7 @@ def write_video(path, frames, codec="libx264"):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as file:
         stream = file.add_stream(codec, 25)
-        stream.height, stream.width = frames[0].shape
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape
         for pixels in frames:
             file.mux(stream.encode(av.VideoFrame.from_image(Image.fromarray(pixels))))
         file.mux(stream.encode())

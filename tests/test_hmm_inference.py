@@ -15,6 +15,8 @@ from lipbook import HMMClassifier
 from lipbook.hmm.classifier import COVARIANCES
 from lipbook.hmm.engine import vector_math
 
+NO_HMMLEARN = "this cross-check needs hmmlearn, which has wheels only up to Python 3.13"
+
 
 def drifting_clips(seed, lengths, width=3):
     rng = np.random.default_rng(seed)
@@ -96,11 +98,12 @@ def test_a_weighted_em_step_equals_enumeration(covariance):
 
 
 def test_five_em_steps_equal_hmmlearn():
-    from hmmlearn.hmm import GaussianHMM
-
+    hmm = pytest.importorskip("hmmlearn.hmm", reason=NO_HMMLEARN)
     clips = drifting_clips(3, range(10, 40))
     model = HMMClassifier(4, 1, n_iter=0, warm_start=True).fit(clips, ["a"] * 30)
-    reference = GaussianHMM(4, n_iter=5, tol=-np.inf, covars_prior=0, params="tmc", init_params="")
+    reference = hmm.GaussianHMM(
+        4, n_iter=5, tol=-np.inf, covars_prior=0, params="tmc", init_params=""
+    )
     reference.startprob_, reference.transmat_ = np.eye(4)[0], model.transitions_[0]
     reference.means_, reference.covars_ = model.means_[0, :, 0], model.variances_[0, :, 0]
     reference.fit(np.concatenate(clips), [len(clip) for clip in clips])
@@ -112,8 +115,16 @@ def test_five_em_steps_equal_hmmlearn():
     assert_allclose(model.history_[0] * sum(range(10, 40)), reference.monitor_.history, rtol=1e-6)
 
 
+def test_exporting_without_hmmlearn_says_how_to_get_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "hmmlearn", None)
+    model = HMMClassifier(2, 1, n_iter=0).fit(drifting_clips(3, [10, 10]), ["a", "a"])
+    with pytest.raises(ModuleNotFoundError, match="pip install hmmlearn"):
+        model.to_hmmlearn("a")
+
+
 @pytest.mark.parametrize("covariance", COVARIANCES)
 def test_exported_models_agree_on_wide_long_and_outlying_clips(covariance):
+    pytest.importorskip("hmmlearn", reason=NO_HMMLEARN)
     train = drifting_clips(4, [30] * 20, width=300)
     model = HMMClassifier(5, 2, covariance).fit(train, ["a", "b"] * 10)
     plain, long, outlying = drifting_clips(5, [20, 10_000, 20], width=300)

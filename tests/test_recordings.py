@@ -9,7 +9,7 @@ import av
 import numpy as np
 import pytest
 import tifffile
-from filming import RAMP, distance, film, scene, speaking, stills
+from filming import RAMP, distance, film, scene, set_display_matrix, speaking, stills
 from PIL import Image
 
 import lipbook
@@ -237,16 +237,40 @@ def test_one_bad_take_raises_an_error_of_its_own_kind(tmp_path):
         read_clip(tmp_path / "absent.mp4")
 
 
+def test_tags_in_another_encoding_are_no_obstacle(tmp_path):
+    path = film(tmp_path / "1.mp4", MOVING)
+    clean = read_clip(path, "mouth")
+    content = path.read_bytes()
+    for tag in b"VideoHandler", b"Lavf":  # one of the stream, and one of the file
+        assert tag in content
+        content = content.replace(tag, "é".encode("latin-1") + tag[1:])
+    path.write_bytes(content)
+    assert np.array_equal(read_clip(path, "mouth"), clean)
+
+
+@pytest.mark.parametrize("error", [FileNotFoundError, ValueError])
+def test_a_fault_of_our_own_is_not_blamed_on_the_take(tmp_path, monkeypatch, error):
+    def broken(frame):
+        raise error("the detector is broken")
+
+    path = film(tmp_path / "ann" / "yes" / "1.mp4", [RAMP + 7] * 3)
+    monkeypatch.setattr("lipbook.corpus.recordings.following.find_faces", broken)
+    with pytest.raises(error, match="^the detector is broken$"):
+        read_clip(path)
+    with pytest.raises(error, match="^the detector is broken$"):
+        load_corpus(tmp_path, skip_bad=True)
+
+
 @pytest.mark.parametrize("degrees", [0, 90, 180, 270])
 @pytest.mark.parametrize("mirror", [False, True])
 def test_a_display_matrix_is_obeyed_as_ffmpeg_obeys_it(tmp_path, degrees, mirror):
     path = tmp_path / "1.mp4"
     with av.open(path, "w") as file:
         stream = file.add_stream("libx264", 25, {"crf": "5"})
-        stream.height, stream.width = RAMP.shape
-        stream.set_display_rotation(degrees, hflip=mirror)
+        stream.codec_context.height, stream.codec_context.width = RAMP.shape
         file.mux(stream.encode(av.VideoFrame.from_image(Image.fromarray(RAMP))))
         file.mux(stream.encode())
+    set_display_matrix(path, degrees, mirror)
     shown = np.rot90(RAMP, degrees // 90)
     frame = read_clip(path, "mouth")[0]
     assert distance(frame, shown[:, ::-1] if mirror else shown) < 2

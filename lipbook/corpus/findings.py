@@ -93,7 +93,10 @@ class Findings:
 
 @contextmanager
 def as_recording_error() -> Iterator[None]:
-    """Turn the many errors that decoders raise over a bad file into one kind."""
+    """Turn the many errors that decoders raise over a bad file into one kind.
+
+    Wrap only the reading of a file in it, or a fault of our own would be blamed on that file.
+    """
     try:
         yield
     except RecordingError:

@@ -60,7 +60,7 @@ def _avletters_clip(footage: Footage) -> Decoded:
         content = loadmat(footage.files[0])
         shape = content["siz"].ravel().astype(int)
         pixels = content["vid"].reshape(shape, order="F")  # MATLAB stores by columns
-    except (MatReadError, LookupError, TypeError, ValueError):
+    except (MatReadError, LookupError, OSError, TypeError, ValueError):
         raise RecordingError("is cut short, or is not a MATLAB file with `vid` and `siz`") from None
     clip = pixels.transpose(2, 0, 1)  # from (height, width, frames)
     return Decoded(np.ascontiguousarray(clip))

@@ -95,12 +95,14 @@ def decode_all(
     findings.refuse_faults()
 
     def decode_and_store(key: str) -> None:
-        with findings.catching(originals[key].place):
-            try:
-                outcomes[key] = decode(originals[key])
-            except NoFaceError as error:  # kept too, since a search for a face is slow to fail
-                outcomes[key] = error
-            cache.store(key, outcomes[key])
+        try:
+            outcomes[key] = decode(originals[key])
+        except NoFaceError as error:  # kept too, since a search for a face is slow to fail
+            outcomes[key] = error
+        except RecordingError as error:  # any other error is no fault of the take's
+            findings.faults[originals[key].place] = error
+            return
+        cache.store(key, outcomes[key])
 
     intact = {keys[footage] for footage in new if damaged.isdisjoint(footage.files)}
     parallel_map(decode_and_store, sorted(intact), "Decoding")

@@ -5,6 +5,7 @@ Chapter 3: recognition is equation 3.3, and training equations 3.13 to 3.15.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, get_args
 
 import numpy as np
@@ -364,11 +365,22 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
         -------
         hmmlearn.hmm.GMMHMM
             A model that gives the same likelihoods.
-        """
-        from hmmlearn.hmm import GMMHMM
 
+        Raises
+        ------
+        ModuleNotFoundError
+            If hmmlearn is not installed, as on Python 3.14 and later.
+        """
         index = self._index(word)
         bank = self._bank(word)
+        if find_spec("hmmlearn") is None:
+            raise ModuleNotFoundError(
+                "to_hmmlearn needs hmmlearn, which comes with lipbook only up to Python 3.13. "
+                "On a later one, `pip install hmmlearn` builds it if you have a C++ compiler",
+                name="hmmlearn",
+            )
+        from hmmlearn.hmm import GMMHMM
+
         _, n_states, n_mix = bank.weights.shape
         model = GMMHMM(n_states, n_mix, covariance_type="diag", init_params="")
         model.n_features = self.n_features_in_

@@ -4,7 +4,7 @@ import os
 import platform
 import re
 from collections.abc import Iterable
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from lipbook.cache import LIBRARIES
@@ -45,7 +45,11 @@ def versions(root: Path, executed: Path | None) -> str:
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
     rows = [("Machine", machine), ("Python", platform.python_version())]
     names = {*LIBRARIES, "lipbook", "hmmlearn", "jupyter-book", "matplotlib", "papermill"}
-    rows += [(name, version(name)) for name in sorted(names)]
+    for name in sorted(names):
+        try:
+            rows.append((name, version(name)))
+        except PackageNotFoundError:
+            rows.append((name, "not installed"))
     return _table(("Component", "Version"), rows)
 
 

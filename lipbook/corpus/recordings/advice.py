@@ -9,7 +9,6 @@ from PIL import Image
 
 from lipbook.corpus.base import Corpus
 from lipbook.corpus.errors import RecordingError
-from lipbook.corpus.findings import as_recording_error
 from lipbook.corpus.recordings.footage import Footage
 from lipbook.corpus.recordings.geometry import Patch, Pose, Window
 from lipbook.corpus.recordings.lips import find_lips
@@ -45,7 +44,7 @@ def framing_advice(faceless: Sequence[Footage]) -> str:
     """What to try for takes in which no face was found."""
     clips = []
     for footage in _sample(faceless):
-        with suppress(RecordingError), as_recording_error():
+        with suppress(RecordingError):
             frames = islice(footage.frames(MOUTH_SIDE), _MOST_FRAMES)
             clips.append(np.stack([np.asarray(frame) for frame in frames]))
     if looks_loose(clips):

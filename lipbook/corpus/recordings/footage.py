@@ -35,9 +35,12 @@ class Footage(NamedTuple):
 
     def frames(self, side: int) -> Iterator[Image.Image]:
         """Its frames in grey, shrunk until their shorter side is at most `side`."""
-        if images.is_image(self.files[0]):
-            return images.image_frames(self.files, side)
-        return video.video_frames(self.files[0], side, self.start or 0.0, self.end)
+        # This covers the decoding alone. An error in the code that takes the frames is our own.
+        with as_recording_error():
+            if images.is_image(self.files[0]):
+                yield from images.image_frames(self.files, side)
+            else:
+                yield from video.video_frames(self.files[0], side, self.start or 0.0, self.end)
 
 
 def footage_at(

@@ -15,7 +15,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from lipbook.corpus.base import LUMA
 from lipbook.corpus.errors import RecordingError
-from lipbook.corpus.findings import Remark
+from lipbook.corpus.findings import Remark, as_recording_error
 
 MAX_MEGAPIXELS = 50
 IMAGES = (".bmp", ".heic", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
@@ -89,7 +89,8 @@ def image_frames(paths: Sequence[str], side: int) -> Iterator[Image.Image]:
 
 def read_image(path: str) -> Image.Image:
     """One image in 8-bit grey, upright."""
-    image = _load(path)
+    with as_recording_error():
+        image = _load(path)
     return _to_bytes(image, _deep_level(image))
 
 

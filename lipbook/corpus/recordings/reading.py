@@ -104,8 +104,8 @@ def read_recording(path: str | Path, framing: str = "face") -> Recording:
                 place = footage.place_of(file)
                 check_size(Path(file).stat().st_size)
                 check_file(file)
-            place = footage.place
-            return read_footage(footage, framing)
+        place = footage.place
+        return read_footage(footage, framing)
     except RecordingError as error:
         raise type(error)(f"{place}: {error}") from None  # a NoFaceError stays one
 

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import av
 import numpy as np
@@ -23,6 +24,9 @@ TOO_LONG = f"is longer than the limit of {MAX_SECONDS} seconds ({MAX_SECONDS * F
 _SLACK = 0.1  # seconds by which a file's times may be off
 _FADE = 0.1  # a frame that stands for longer is held, and fades only in its last tenth of a second
 _EPSILON = 1e-3  # WebM rounds its times to milliseconds
+# A tag, such as the title, may be in any encoding. Before version 19, PyAV must be told to bear it.
+_AV_MAJOR = int(av.__version__.split(".")[0])
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if _AV_MAJOR < 19 else {}
 # By whether the picture as it is shown runs backwards across, and backwards down
 _TURNS_UPRIGHT = {
     (False, False): None,
@@ -50,7 +54,10 @@ def check_video(path: str, any_length: bool = False) -> None:
     """Refuse a video that is cut short or past a limit, without decoding it."""
     with _open(path) as file:
         stream = file.streams.video[0]
-        check_pixels(stream.width, stream.height)
+        decoder = stream.codec_context
+        if decoder is None:
+            raise RecordingError("is in a video format that cannot be decoded")
+        check_pixels(decoder.width, decoder.height)
         period = 1 / (stream.guessed_rate or FPS)
         # The file's times are in microseconds, of which `av.time_base` make a second.
         start = (file.start_time or 0) / av.time_base
@@ -119,7 +126,7 @@ def _blend(before: TimedFrame, after: TimedFrame, time: float) -> Image.Image:
 
 
 def _open(path: str) -> InputContainer:
-    file = av.open(path, metadata_errors="replace")
+    file = av.open(path, **_ANY_TAGS)
     if not file.streams.video:
         file.close()
         raise RecordingError("holds no video")
@@ -130,8 +137,8 @@ def _timed_frames(file: InputContainer, side: int, start: float) -> Iterator[Tim
     """The frames from `start` or a little before, timed from the video's first."""
     stream = file.streams.video[0]
     stream.codec_context.flags |= av.codec.context.Flags.bitexact  # alike on every processor
-    stream.thread_type = "AUTO"
-    stream.thread_count = 2  # decode while the face is followed
+    stream.codec_context.thread_type = "AUTO"
+    stream.codec_context.thread_count = 2  # decode while the face is followed
     period = 1 / float(stream.guessed_rate or FPS)
     # AVI has no true times for frames that are stored out of order.
     has_times = not (file.format.name == "avi" and stream.codec_context.has_b_frames)

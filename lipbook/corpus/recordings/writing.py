@@ -49,7 +49,7 @@ def write_video(path: Path, clip: np.ndarray, fps: float) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w") as file:
         stream = file.add_stream("libx264", rate, {"crf": str(_RATE_FACTOR)})
-        stream.height, stream.width = even.shape[1:]
+        stream.codec_context.height, stream.codec_context.width = even.shape[1:]
         for frame in even:
             picture = av.VideoFrame.from_image(Image.fromarray(frame))
             file.mux(stream.encode(picture))
