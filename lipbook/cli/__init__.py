@@ -1,6 +1,7 @@
 """The `lipbook` command. Each command imports what it needs, so that `--help` is instant."""
 
 import gc
+import os
 from typing import Any
 
 import click
@@ -16,6 +17,8 @@ class Commands(click.Group):
     """Shows bad input as one message, with no traceback."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # Apple's Accelerate, the BLAS of newer Macs, can be limited only before NumPy loads it.
+        os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         with stopping_cleanly():
             try:

@@ -31,6 +31,7 @@ from lipbook.scores import gather
 def build(given: dict[str, Any], out: Path | None, only: tuple[str, ...], pdf: bool) -> None:
     """Run every chapter and build the site."""
     fork_server.warm_up()
+    _check_jupyter_book()
     from lipbook.publish import site
 
     out = out or Path("_site")
@@ -102,6 +103,18 @@ def sweep(chapter: str, axes: tuple[str, ...], given: dict[str, Any], out: Path 
     if failures:
         tally = f"{len(failures)} of the points failed."
         raise click.ClickException("\n\n".join([*failures, tally]))
+
+
+def _check_jupyter_book() -> None:
+    from importlib.metadata import version
+
+    installed = version("jupyter-book")
+    if not installed.startswith("1."):
+        raise click.ClickException(
+            f"The book is built with Jupyter Book 1, and {installed} is installed, which is a "
+            'different program. Run `pip install "jupyter-book<2"`, or give lipbook a virtual '
+            "environment of its own"
+        )
 
 
 def _list_parameters(path: Path) -> None:
