@@ -38,6 +38,7 @@ parts:
     chapters:
       - file: book/getting_started
       - file: book/teaching
+      - file: book/project
       - file: book/data
       - file: book/commands
       - file: book/experiments

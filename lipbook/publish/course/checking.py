@@ -167,15 +167,17 @@ def _judge(trial: Trial, plan: Plan, failures: dict[int, Failure]) -> tuple[Stat
         if index in failures:
             return Status.WRONG, _hint(failures[index])
 
-    failure = failures.get(places.check)
-    if failure is None and places.books_check is not None:
-        failure = failures.get(places.books_check)
-        if failure and failure.lacks_something:  # it was written for another version
-            if trial.check:
-                return Status.RIGHT, ""
-            return Status.UNCHECKED, "Its check is gone, and the book's does not fit it."
-    if failure is None:
+    checks = [places.check] if trial.check else []
+    if places.books_check is not None:
+        checks.append(places.books_check)
+    results = [failures.get(index) for index in checks]
+    telling = [result for result in results if _tells_of_the_answer(result)]
+    faults = [result for result in telling or results if result]
+    if not faults:
         return Status.RIGHT, ""
+    if not telling and not trial.check:
+        return Status.UNCHECKED, "Its check is gone, and the book's does not fit it."
+    failure = faults[0]
 
     # A cell that failed earlier is the likelier cause, the student's own first.
     own_failures = [failures[index] for index in places.work if index in failures]
@@ -186,6 +188,11 @@ def _judge(trial: Trial, plan: Plan, failures: dict[int, Failure]) -> tuple[Stat
         cause = failures[given_failures[0]].message
         return Status.UNCHECKED, f"A cell above the exercise failed:\n{cause}"
     return Status.WRONG, _hint(failure)
+
+
+def _tells_of_the_answer(result: Failure | None) -> bool:
+    """A check that itself lacks a variable does not, and leaves the verdict to the other check."""
+    return result is None or result.in_students_code or not result.lacks_something
 
 
 def _hint(failure: Failure) -> str:

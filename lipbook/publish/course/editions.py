@@ -54,7 +54,10 @@ def for_teacher(root: Path) -> Edition:
         if mentions.is_file(path) and path.is_relative_to(root) and not _is_hidden(path, root):
             sources.add(path)
     files = {path.relative_to(root).as_posix(): path.read_bytes() for path in sorted(sources)}
-    return Edition(root, files, sources, _book_set_up("teacher.md"))
+    edition = Edition(root, files, sources, _book_set_up("teacher.md"))
+    if root == SHIPPED.resolve() and not _with_solutions(root):
+        edition.warnings.append("This lipbook came with a course, so its book has no solutions.")
+    return edition
 
 
 def for_students(root: Path, also: Sequence[Path] = ()) -> Edition:
@@ -66,8 +69,7 @@ def for_students(root: Path, also: Sequence[Path] = ()) -> Edition:
 
 def for_nbgrader(root: Path, also: Sequence[Path] = ()) -> Edition:
     """An assignment for each chapter that has solutions."""
-    notebooks = [path for path in handout.listed_pages(root) if path.suffix == ".ipynb"]
-    chapters = [path for path in notebooks if has_solutions(read_notebook(path))]
+    chapters = _with_solutions(root)
     if not chapters:
         raise ValueError(
             f"The book in {root} has no solutions to mark against. Give a teacher's edition with "
@@ -114,6 +116,11 @@ def write(edition: Edition, folder: Path) -> None:
         else:
             files[name] = content
     install(folder, files | edition.files, replaces=("",))  # every name starts with ""
+
+
+def _with_solutions(root: Path) -> list[Path]:
+    notebooks = [path for path in handout.listed_pages(root) if path.suffix == ".ipynb"]
+    return [path for path in notebooks if has_solutions(read_notebook(path))]
 
 
 def _book_set_up(readme: str) -> dict[str, str]:

@@ -6,7 +6,7 @@ from nbformat import NotebookNode
 
 from lipbook.publish.course.running import Step
 from lipbook.publish.exercises import Exercise, exercises, is_answer, is_check
-from lipbook.publish.live.runner import YOUR_CODE
+from lipbook.publish.live.runner import THE_CHECK, YOUR_CODE
 from lipbook.publish.names import imports, names_read, names_set
 from lipbook.publish.sources import has_tag
 
@@ -118,7 +118,7 @@ def _plan(
         if source and id(cell) in students_cells:
             work[index] = plan.add(f"{YOUR_CODE} in cell {index + 1}", source, seconds)
         elif source and is_check(cell):  # of a blank exercise; a later one may use its arrays
-            plan.add("the check", source, seconds)
+            plan.add(THE_CHECK, source, seconds)
         elif source:
             givens.append(plan.add(f"cell {index + 1}", source, _PATIENCE * seconds))
         if index in trial_at:
@@ -128,9 +128,9 @@ def _plan(
                 givens=list(givens),
                 work=[work[position] for position in own],
                 answers=[work[position] for position in own if is_answer(notebook.cells[position])],
-                check=plan.add("the check", trial.check, seconds),
+                check=plan.add(THE_CHECK, trial.check, seconds),
             )
             if trial.books_check:
-                step = plan.add("the book's check", trial.books_check, seconds)
+                step = plan.add(THE_CHECK, trial.books_check, seconds)
                 plan.places[trial.exercise.name].books_check = step
     return plan

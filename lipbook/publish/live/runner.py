@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 YOUR_CODE = "your code"
+THE_CHECK = "the check"
 
 
 def run(request: str) -> str:
@@ -28,16 +29,23 @@ def execute(code: str, name: str, namespace: dict[str, Any]) -> None:
     exec(compile(code, name, "exec"), namespace)
 
 
+def your_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    """The lines of the reader's own code that led to the error."""
+    frames = traceback.extract_tb(error.__traceback__)
+    return [frame for frame in frames if frame.filename.startswith(YOUR_CODE)]
+
+
 def explain(error: BaseException) -> tuple[str, str]:
     """The outcome of an attempt that raised, and what to tell the reader."""
     if isinstance(error, NotImplementedError):
         return "unsolved", str(error)
     frames = traceback.extract_tb(error.__traceback__)
-    yours = [frame for frame in frames if frame.filename.startswith(YOUR_CODE)]
+    yours = your_frames(error)
     if isinstance(error, AssertionError) and not yours:  # the check's own assertion
         return "wrong", str(error)
     lines = traceback.format_list(yours) + traceback.format_exception_only(error)
-    if not yours and not isinstance(error, SyntaxError | NameError):
+    in_check = any(frame.filename == THE_CHECK for frame in frames)
+    if in_check and not yours and not isinstance(error, NameError):
         lines.insert(0, "The check could not use your answer. Look at what you return.\n")
     return "error", "".join(lines)
 
@@ -48,7 +56,7 @@ def _attempt(code: str, check: str, namespace: dict[str, Any]) -> tuple[str, str
         for name, value in namespace.items():
             if check and value is ...:  # as in a stub
                 return "unsolved", f"Give {name} a value, then run the check again"
-        execute(check, "the check", namespace)
+        execute(check, THE_CHECK, namespace)
     except (Exception, SystemExit) as error:
         return explain(error)
     finally:
