@@ -1,10 +1,11 @@
 """How fast phone video is imported, and in how much memory: python benchmarks/importing.py
 
-It films a photograph that ships with scikit-image as a phone would: portrait 1080p H.264, stored
-on its side, with a shaking hand and sensor noise. Each video is then loaded alone, from an
-empty cache, in a process of its own.
+It films a photograph that ships with scikit-image as a phone would: portrait H.264, stored on its
+side, with a shaking hand and sensor noise. Each video is then loaded alone, from an empty cache,
+in a process of its own. Decoding and loading take turns, and each figure is a median.
 """
 
+import argparse
 import multiprocessing
 import os
 import resource
@@ -12,42 +13,78 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from importlib.resources import files
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import numpy as np
 from PIL import Image
+from skimage.data import astronaut
 
-CASES = [(30, 3), (60, 3), (30, 24), (60, 24)]  # frames a second, seconds
+ROOT = Path(__file__).resolve().parents[1]
+BITS_PER_SECOND = {720: 8_000_000, 1080: 16_000_000, 2160: 48_000_000}  # by the video's lines
 
 
-def film(path: Path, fps: int, seconds: int) -> None:
+class Case(NamedTuple):
+    lines: int
+    fps: int
+    seconds: int
+
+
+class Cost(NamedTuple):
+    wall: float  # seconds of a first load
+    cpu: float
+    cached: float  # wall seconds of a second load
+    megabytes: float
+
+
+CASES = [
+    Case(1080, 30, 3),
+    Case(1080, 60, 3),
+    Case(1080, 30, 24),
+    Case(1080, 60, 24),
+    Case(720, 30, 3),
+    Case(2160, 30, 3),
+]
+
+
+def shaky_frames(case: Case) -> list[np.ndarray]:
+    """One second of frames, in which the camera goes once round an ellipse."""
+    height = case.lines
+    width = height * 16 // 9
+    margin = height * 50 // 1080
+    photo = Image.fromarray(astronaut()).convert("L").crop((124, 0, 324, 340))
+    scene = np.rot90(photo.resize((height + 2 * margin, width + 2 * margin)))
+    rng = np.random.default_rng(0)
+    frames = []
+    for angle in np.linspace(0, 2 * np.pi, case.fps, endpoint=False):
+        top = round(margin * (1 + 0.6 * np.sin(angle)))
+        left = round(margin * (1 + 0.4 * np.cos(angle)))
+        view = scene[top : top + height, left : left + width].clip(0, 245)
+        frames.append(view + rng.integers(0, 10, view.shape, np.uint8))
+    return frames
+
+
+def film(path: Path, case: Case) -> None:
     """Encode one second, and repeat its packets: encoding is far slower than what we measure."""
-    photo = (
-        Image.open(files("skimage") / "data" / "astronaut.png")
-        .convert("L")
-        .crop((124, 0, 324, 340))
-        .resize((1180, 2020))
-    )
-    scene, rng = np.rot90(photo), np.random.default_rng(0)
+    frames = shaky_frames(case)
     path.parent.mkdir(parents=True)
     with av.open(path, "w") as file:
-        stream = file.add_stream("libx264", fps, {"preset": "veryfast"})
-        stream.width, stream.height, stream.bit_rate = 1920, 1080, 16_000_000
+        stream = file.add_stream("libx264", case.fps, {"preset": "veryfast"})
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape
+        stream.codec_context.bit_rate = BITS_PER_SECOND[case.lines]
         stream.set_display_rotation(-90)
         packets = []
-        for angle in np.linspace(0, 2 * np.pi, fps, endpoint=False):
-            top, left = round(50 + 30 * np.sin(angle)), round(50 + 20 * np.cos(angle))
-            view = scene[top : top + 1080, left : left + 1920].clip(0, 245)
-            noisy = view + rng.integers(0, 10, view.shape, np.uint8)
-            packets += stream.encode(av.VideoFrame.from_ndarray(noisy, "gray"))
+        for frame in frames:
+            packets += stream.encode(av.VideoFrame.from_ndarray(frame, "gray"))
         packets += stream.encode()
-        for second in range(seconds):
+        for second in range(case.seconds):
             for packet in packets:
                 copy = av.Packet(bytes(packet))
-                copy.pts, copy.dts = packet.pts + second * fps, packet.dts + second * fps
-                copy.stream, copy.time_base = stream, packet.time_base
+                copy.pts = packet.pts + second * case.fps
+                copy.dts = packet.dts + second * case.fps
+                copy.stream = stream
+                copy.time_base = packet.time_base
                 copy.is_keyframe = packet.is_keyframe
                 file.mux(copy)
 
@@ -61,37 +98,66 @@ def decode(path: Path) -> float:
     return time.process_time() - start
 
 
-def load(folder: Path) -> tuple[float, float, float, float]:
-    """Wall and CPU seconds of a first load, wall seconds of a second, and peak megabytes."""
-    os.environ["LIPBOOK_CACHE"] = str(folder / ".cache")
-    from lipbook.corpus import load_corpus
+def load(folder: Path, checkout: Path) -> Cost:
+    """What it costs the lipbook in `checkout` to load a folder."""
+    sys.path.insert(0, str(checkout))
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["LIPBOOK_CACHE"] = cache
+        from lipbook.corpus import load_corpus
 
-    start = time.perf_counter()
-    cpu_start = time.process_time()
-    load_corpus(folder)
-    middle = time.perf_counter()
-    cpu = time.process_time() - cpu_start
-    load_corpus(folder)
+        start = time.perf_counter()
+        cpu_start = time.process_time()
+        load_corpus(folder)
+        middle = time.perf_counter()
+        cpu = time.process_time() - cpu_start
+        load_corpus(folder)
+        cached = time.perf_counter() - middle
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
-    return middle - start, cpu, time.perf_counter() - middle, megabytes
+    return Cost(middle - start, cpu, cached, megabytes)
+
+
+def measure(case: Case, checkouts: dict[str, Path], repeats: int) -> None:
+    """Print a row of the table for each checkout."""
+    decodings = []
+    costs: dict[str, list[Cost]] = {name: [] for name in checkouts}
+    fresh = multiprocessing.get_context("spawn")
+    with (
+        ProcessPoolExecutor(1, fresh, max_tasks_per_child=1) as pool,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        video = Path(folder, "speaker/word/1.mp4")
+        pool.submit(film, video, case).result()
+        for _ in range(repeats):
+            decodings.append(pool.submit(decode, video).result())
+            for name, checkout in checkouts.items():
+                costs[name].append(pool.submit(load, Path(folder), checkout).result())
+    for name in checkouts:
+        cost = Cost(*np.median(costs[name], axis=0))
+        print(
+            f"| {case.lines}p, {case.seconds} s at {case.fps} fps | {name} | {cost.wall:.2f} "
+            f"| {cost.cpu:.2f} | {cost.cpu / np.median(decodings):.2f} "
+            f"| {case.seconds / cost.wall:.1f} | {cost.cached:.3f} | {cost.megabytes:.0f} |"
+        )
 
 
 def main() -> None:
-    print("| Video | Frames | Wall s | CPU s | × decoding | × real time | Cached s | Peak MB |")
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--against", type=Path, metavar="DIR", help="another checkout to measure")
+    parser.add_argument("--repeats", type=int, default=3, help="runs of which to take the median")
+    arguments = parser.parse_args()
+    if arguments.repeats < 1:
+        parser.error(f"--repeats {arguments.repeats}: expected at least 1")
+    checkouts = {"this": ROOT}
+    if arguments.against:
+        if not (arguments.against / "lipbook" / "__init__.py").is_file():
+            parser.error(f"--against {arguments.against}: expected a checkout of lipbook")
+        checkouts["other"] = arguments.against.resolve()
+
+    print("| Video | Checkout | Wall s | CPU s | × decoding | × real time | Cached s | Peak MB |")
     print("| --- " * 8 + "|")
-    fresh = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, fresh, max_tasks_per_child=1) as pool:
-        for fps, seconds in CASES:
-            with tempfile.TemporaryDirectory() as folder:
-                video = Path(folder, "speaker/word/1.mp4")
-                pool.submit(film, video, fps, seconds).result()
-                decoding = pool.submit(decode, video).result()
-                wall, cpu, cached, peak = pool.submit(load, Path(folder)).result()
-            print(
-                f"| {seconds} s at {fps} fps | {fps * seconds} | {wall:.2f} | {cpu:.2f} "
-                f"| {cpu / decoding:.2f} | {seconds / wall:.1f} | {cached:.3f} | {peak:.0f} |"
-            )
+    for case in CASES:
+        measure(case, checkouts, arguments.repeats)
 
 
 if __name__ == "__main__":
