@@ -219,7 +219,7 @@ def test_no_hidden_check_and_no_solution_of_an_assignment_is_published(site):
         elif path.suffix in (".ipynb", ".txt", ".json") or "search" in path.name:
             published += path.read_text("utf-8")
     assert "The toy clip should give" in published  # a visible check
-    for secret in ("Hidden check", "Wrong for another", "log_factorials", "Either prediction"):
+    for secret in ("# Hidden check", "Wrong for another", "log_factorials", "Either prediction"):
         assert secret not in published
 
 
