@@ -19,6 +19,7 @@ from lipbook.locations import PACKAGE
 from lipbook.publish.course.wheel import pinned_wheel
 from lipbook.publish.declarations import declared
 from lipbook.publish.edition import with_settings
+from lipbook.publish.exercises import is_assignment
 from lipbook.publish.sources import read_notebook
 from lipbook.publish.student import has_solutions, public_edition, student_edition
 
@@ -121,6 +122,8 @@ class Chapter:
             name = f"{self.path.stem}_solved.ipynb"
             links.append(self._download_link("with solutions", name, solutions=True))
         commands = escape("\n".join(self.commands()))
+        if is_assignment(read_notebook(self.path).cells):  # running it would show the solutions
+            commands = escape(shlex.join(["lipbook", "check", self.path.name]))
         commands = commands.replace("\n", "&#10;")  # a line break that Markdown leaves alone
         guide = self.root / "book" / "getting_started.md"
         install = "Once lipbook is installed:"

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
+from lipbook.locations import SHIPPED
 from lipbook.publish.course.plans import Plan, Trial, short_plan, whole_plan
 from lipbook.publish.course.running import Failure, run_steps
 from lipbook.publish.exercises import Exercise, exercises, is_answer, is_check
 from lipbook.publish.names import names_read, names_set
-from lipbook.publish.sources import pages, read_notebook
+from lipbook.publish.sources import has_tag, pages, read_notebook
 from lipbook.publish.stubs import is_stub
 from lipbook.publish.student import WRITE_HERE, AsIssued
 
@@ -94,7 +95,11 @@ def _tests_the_answer(exercise: Exercise) -> bool:
 
 def _in_the_book(exercise: Exercise, book: Path) -> Exercise | None:
     """The book's exercise with the same question, word for word."""
-    return _questions(book).get(_question(exercise))
+    found = _questions(book).get(_question(exercise))
+    if found and any(has_tag(cell, "solution") for cell in found.cells):
+        return found
+    # A book with no solutions may be the student's own handout, edits and all.
+    return _questions(SHIPPED).get(_question(exercise))
 
 
 @functools.cache
