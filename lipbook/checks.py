@@ -70,6 +70,8 @@ def check_clips(
 def _is_missing(label: Any) -> bool:
     if isinstance(label, str):
         return not label.strip()
-    import pandas as pd  # slow to import, and labels are nearly always text
+    if isinstance(label, int | np.integer):
+        return False
+    import pandas as pd  # slow to import, and labels are nearly always texts or whole numbers
 
     return bool(pd.isna(label))

@@ -67,10 +67,11 @@ class Template:
         pose = start
         for _ in range(_MOST_STEPS):
             seen = Patch(image, pose).view(self.window, self.detail).ravel()
-            weights = self.weights * np.isfinite(seen)
+            inside = np.isfinite(seen)
+            weights = self.weights * inside
             if weights.sum() <= self.weights.sum() / 2:  # mostly out of the picture
                 return Match(guess.pose, 0.0)
-            likeness, shift, stretch = self._compare(np.nan_to_num(seen), weights)
+            likeness, shift, stretch = self._compare(np.where(inside, seen, 0), weights)
             if likeness <= 0 or abs(stretch) > _MOST_STRETCH:
                 return Match(guess.pose, 0.0)
             # The stretch is about the window's centre, and a pose's is about the origin.

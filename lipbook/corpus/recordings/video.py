@@ -52,7 +52,8 @@ def is_video(path: str) -> bool:
 
 def check_video(path: str, any_length: bool = False) -> None:
     """Refuse a video that is cut short or past a limit, without decoding it."""
-    with _open(path) as file:
+    # Unless it is told to skip them, FFmpeg decodes several frames just to open a file.
+    with _open(path, skip_frame="all") as file:
         stream = file.streams.video[0]
         decoder = stream.codec_context
         if decoder is None:
@@ -92,14 +93,20 @@ def video_frames(
     with _open(path) as file:
         before = None
         wanted = start  # the time of the next frame to give out
-        for time, image in _timed_frames(file, side, start):
+        for time, frame in _timed_frames(file, start):
+            if before is None:
+                pixel_aspect = float(file.streams.video[0].sample_aspect_ratio or 1)
+                to_image = _Converter(frame, pixel_aspect, side)
+                turn = _display_turn(frame)
+            image = _once(to_image, frame)
             while wanted < time + _EPSILON:
                 reached_end = end is not None and wanted >= end - _EPSILON
                 if reached_end and count > 0:  # even the shortest span has one frame
                     return
                 if count / FPS > MAX_SECONDS + _SLACK:
                     raise RecordingError(TOO_LONG)
-                yield image() if before is None else _blend(before, (time, image), wanted)
+                blended = image() if before is None else _blend(before, (time, image), wanted)
+                yield blended if turn is None else blended.transpose(turn)
                 count += 1
                 wanted = start + count / FPS
             before = time, image
@@ -125,15 +132,15 @@ def _blend(before: TimedFrame, after: TimedFrame, time: float) -> Image.Image:
     return Image.blend(image_before(), image_after(), weight)
 
 
-def _open(path: str) -> InputContainer:
-    file = av.open(path, **_ANY_TAGS)
+def _open(path: str, **options: str) -> InputContainer:
+    file = av.open(path, options=options, **_ANY_TAGS)
     if not file.streams.video:
         file.close()
         raise RecordingError("holds no video")
     return file
 
 
-def _timed_frames(file: InputContainer, side: int, start: float) -> Iterator[TimedFrame]:
+def _timed_frames(file: InputContainer, start: float) -> Iterator[tuple[float, av.VideoFrame]]:
     """The frames from `start` or a little before, timed from the video's first."""
     stream = file.streams.video[0]
     stream.codec_context.flags |= av.codec.context.Flags.bitexact  # alike on every processor
@@ -148,9 +155,8 @@ def _timed_frames(file: InputContainer, side: int, start: float) -> Iterator[Tim
     if first is None:
         return
     check_pixels(first.width, first.height)
-    to_image = _Converter(first, float(stream.sample_aspect_ratio or 1), side)
     origin = first.time or 0.0
-    yield 0.0, _once(to_image, first)
+    yield 0.0, first
 
     # An MPEG stream has no index, and a seek in it may land past the time that was asked for.
     if start > 0 and has_times and not file.format.name.startswith("mpeg"):
@@ -164,7 +170,7 @@ def _timed_frames(file: InputContainer, side: int, start: float) -> Iterator[Tim
             last_time = frame.time - origin
         else:  # its time is missing or does not advance, so assume the usual gap
             last_time += period
-        yield last_time, _once(to_image, frame)
+        yield last_time, frame
 
 
 def _once(to_image: "_Converter", frame: av.VideoFrame) -> Callable[[], Image.Image]:
@@ -173,20 +179,18 @@ def _once(to_image: "_Converter", frame: av.VideoFrame) -> Callable[[], Image.Im
 
 
 class _Converter:
-    """Makes a video's frames grey, unstretched, upright, and all of the first one's size."""
+    """Makes a video's frames grey, unstretched, and all of the first one's size."""
 
     def __init__(self, first: av.VideoFrame, pixel_aspect: float, side: int) -> None:
         self.scaler = VideoReformatter()
         self.pixel_aspect = pixel_aspect
         self.side = side
         self.size = shrunk_size(first.width * pixel_aspect, first.height, side)
-        self.turn = _display_turn(first)
 
     def __call__(self, frame: av.VideoFrame) -> Image.Image:
         width, height = shrunk_size(frame.width * self.pixel_aspect, frame.height, self.side)
         grey = self.scaler.reformat(frame, width, height, "gray", interpolation="AREA")
-        image = fit(Image.fromarray(grey.to_ndarray()), self.size)
-        return image if self.turn is None else image.transpose(self.turn)
+        return fit(Image.fromarray(grey.to_ndarray()), self.size)
 
 
 def _display_turn(frame: av.VideoFrame) -> Image.Transpose | None:
