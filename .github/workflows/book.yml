@@ -14,19 +14,67 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     strategy:
+      fail-fast: false
       matrix:
-        python: ["3.11", "3.12", "3.13"]
+        python: ["3.11", "3.12", "3.13", "3.14", "3.15"]
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
           cache: pip
       - run: make lint
+        if: matrix.python == '3.11' # the oldest, whose libraries the code must also fit
+      - run: make .venv/dev-installed
       - run: .venv/bin/lipbook fetch pyodide
       - run: make test
         env:
           LIPBOOK_CHROMIUM: google-chrome
+
+  # The commands that need no make. The site is published whether or not these pass.
+  other-systems:
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { system: macos-latest, python: "3.14" }
+          - { system: macos-15-intel, python: "3.13" }
+          - { system: windows-latest, python: "3.14" }
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version: ${{ matrix.python }}
+          cache: pip
+      - run: 'pip install --only-binary=:all: --editable ".[dev]"'
+      - run: lipbook build
+      - run: pytest -n auto --maxprocesses 4 --dist loadfile
+        env:
+          LIPBOOK_SITE: _site
+
+  # The tests that skip without real recordings, such as those that recompute the records.
+  real-corpora:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    env:
+      LIPBOOK_DATA: ${{ github.workspace }}/.corpora
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.13"
+          cache: pip
+      - run: make .venv/dev-installed
+      - id: corpora
+        uses: actions/cache@v6
+        with:
+          path: .corpora
+          key: corpora-${{ hashFiles('lipbook/corpus/sources.py') }}
+      - if: steps.corpora.outputs.cache-hit != 'true'
+        run: for name in avletters grid miracl; do .venv/bin/lipbook fetch "$name"; done
+      - run: make test ARGS="-m 'not book'"
 
   # GRID is the one corpus whose licence lets us show its speakers. Every page credits it.
   build:
@@ -38,12 +86,12 @@ jobs:
       LIPBOOK_CHROMIUM: google-chrome
       LIPBOOK_DATA: ${{ github.workspace }}/.corpora
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
           cache: pip
-      - run: pip install --editable '.[dev]'
+      - run: 'pip install --only-binary=:all: --editable ".[dev]"'
       - run: lipbook fetch grid
       - run: lipbook fetch pyodide
       - run: lipbook build --corpus grid --pdf
@@ -51,10 +99,10 @@ jobs:
         env:
           LIPBOOK_SITE: _site
       - run: cp -r _site/lipbook.pdf _site/figures _site/html/
-      - uses: actions/upload-pages-artifact@v4
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _site/html
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: colab
           path: _site/colab
@@ -68,9 +116,9 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
       - run: git switch --orphan notebooks
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: colab
       - run: |
@@ -91,4 +139,4 @@ jobs:
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
