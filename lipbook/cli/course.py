@@ -2,6 +2,7 @@
 
 import json
 import textwrap
+import warnings
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
@@ -87,6 +88,9 @@ def check(notebooks: tuple[Path, ...], seconds: int, as_json: bool) -> None:
 
     from lipbook.parallel import n_workers
     from lipbook.publish.course.checking import check_notebook
+
+    # Reading students' code must not fill the report with Python's remarks on its style.
+    warnings.filterwarnings("ignore", category=SyntaxWarning)
 
     def attempt(path: Path) -> tuple[list["Verdict"], str | None]:
         try:

@@ -50,10 +50,14 @@ def find_page(name: str, root: Path) -> Path:
 def read_notebook(path: Path) -> NotebookNode:
     """The notebook at `path`, in format 4."""
     try:
-        return nbformat.reads(path.read_text("utf-8-sig"), as_version=4)
+        notebook = nbformat.reads(path.read_text("utf-8-sig"), as_version=4)
     # nbformat raises the last two on JSON that has the wrong shape.
     except (ValueError, nbformat.ValidationError, AttributeError, TypeError) as error:
         raise ValueError(f"{path} is not a notebook: {error}") from error
+    for number, cell in enumerate(notebook.cells, 1):  # nbformat only logs such a fault
+        if "cell_type" not in cell or not isinstance(cell.get("source"), str):
+            raise ValueError(f"{path} is damaged: cell {number} has no type or no source")
+    return notebook
 
 
 def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
