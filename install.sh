@@ -14,7 +14,7 @@ fail() {
 
 # The range is that of `requires-python` in pyproject.toml.
 is_supported() {
-  "$1" -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 15))' 2>/dev/null
+  "$1" -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] < (3, 16))' 2>/dev/null
 }
 
 version_of() {
