@@ -43,8 +43,8 @@ fi
 echo "Installing lipbook into .venv, with $(version_of .venv/bin/python)"
 .venv/bin/python -m pip install --quiet --only-binary=:all: --editable "$requirement" || fail \
   "The install failed. If pip found no version of a library, and the network is up, then that" \
-  "library has no wheel for this Python on this machine: see book/getting_started.md." \
-  "To use another Python, move any .venv away and name it, as in: $another_python"
+  "library has no wheel for this Python here. Python 3.13 suits the most machines, older Macs" \
+  "among them. To use it, move any .venv away and run: $another_python"
 
 trap - EXIT
 rm -f "$unfinished"

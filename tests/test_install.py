@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -92,3 +93,10 @@ def test_jupyter_book_2_is_named_as_the_obstacle(tmp_path, monkeypatch):
     assert result.exit_code == 1
     assert "2.1.0 is installed" in result.output
     assert "jupyter-book<2" in result.output
+
+
+def test_output_is_utf8_whatever_the_code_page():
+    script = "from lipbook.cli import main; main.command('say')(lambda: print('\\u03c0')); main()"
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    output = subprocess.check_output([sys.executable, "-c", script, "say"], env=environment)
+    assert output.decode("utf-8").strip() == "π"

@@ -30,7 +30,7 @@ def site(tmp_path_factory):
     root = tmp_path_factory.mktemp("book")
     write_book(root)
     for name, text in PAGES.items():
-        (root / name).write_text(text)
+        (root / name).write_text(text, "utf-8")
     write_notebook(
         root / "notebooks" / "a.ipynb",
         prose("Zhang and\nYao fit **emission densities** to **states**, **very** well."),

@@ -95,6 +95,7 @@ def test_a_build_is_refused_before_anything_runs(book, tmp_path):
     assert not (tmp_path / "log").exists()
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no < in a name")
 def test_a_folder_appears_by_name_and_as_text(book, tmp_path, small_corpus, monkeypatch):
     from lipbook.corpus import write_folder
 

@@ -1,7 +1,9 @@
 """The `lipbook` command. Each command imports what it needs, so that `--help` is instant."""
 
 import gc
+import io
 import os
+import sys
 from typing import Any
 
 import click
@@ -19,6 +21,9 @@ class Commands(click.Group):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         # Apple's Accelerate, the BLAS of newer Macs, can be limited only before NumPy loads it.
         os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
+        # Windows would write to a pipe or a file in a code page that has no π and no minus sign.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         with stopping_cleanly():
             try:
