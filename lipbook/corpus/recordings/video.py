@@ -52,8 +52,8 @@ def is_video(path: str) -> bool:
 
 def check_video(path: str, any_length: bool = False) -> None:
     """Refuse a video that is cut short or past a limit, without decoding it."""
-    # Unless it is told to skip them, FFmpeg decodes several frames just to open a file.
-    with _open(path, skip_frame="all") as file:
+    # FFmpeg decodes several frames just to open a file, unless it is allowed no decoder.
+    with _open(path, codec_whitelist="none") as file:
         stream = file.streams.video[0]
         decoder = stream.codec_context
         if decoder is None:
@@ -133,7 +133,8 @@ def _blend(before: TimedFrame, after: TimedFrame, time: float) -> Image.Image:
 
 
 def _open(path: str, **options: str) -> InputContainer:
-    file = av.open(path, options=options, **_ANY_TAGS)
+    # Not `options=`, with which PyAV 15 crashes on an MPEG file.
+    file = av.open(path, container_options=options, **_ANY_TAGS)
     if not file.streams.video:
         file.close()
         raise RecordingError("holds no video")
