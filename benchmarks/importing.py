@@ -2,7 +2,8 @@
 
 It films a photograph that ships with scikit-image as a phone would: portrait H.264, stored on its
 side, with a shaking hand and sensor noise. Each video is then loaded alone, from an empty cache,
-in a process of its own. Decoding and loading take turns, and each figure is a median.
+in a process of its own. Decoding, this version and the first release take turns, and each figure
+is a median.
 """
 
 import argparse
@@ -142,22 +143,19 @@ def measure(case: Case, checkouts: dict[str, Path], repeats: int) -> None:
 
 
 def main() -> None:
+    from measuring import released_sources  # here, or its pandas would add to each worker's memory
+
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--against", type=Path, metavar="DIR", help="another checkout to measure")
     parser.add_argument("--repeats", type=int, default=3, help="runs of which to take the median")
     arguments = parser.parse_args()
     if arguments.repeats < 1:
         parser.error(f"--repeats {arguments.repeats}: expected at least 1")
-    checkouts = {"this": ROOT}
-    if arguments.against:
-        if not (arguments.against / "lipbook" / "__init__.py").is_file():
-            parser.error(f"--against {arguments.against}: expected a checkout of lipbook")
-        checkouts["other"] = arguments.against.resolve()
 
-    print("| Video | Checkout | Wall s | CPU s | × decoding | × real time | Cached s | Peak MB |")
+    print("| Video | Version | Wall s | CPU s | × decoding | × real time | Cached s | Peak MB |")
     print("| --- " * 8 + "|")
-    for case in CASES:
-        measure(case, checkouts, arguments.repeats)
+    with released_sources() as released:
+        for case in CASES:
+            measure(case, {"Now": ROOT, "First release": released}, arguments.repeats)
 
 
 if __name__ == "__main__":
