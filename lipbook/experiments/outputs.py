@@ -11,9 +11,9 @@ from lipbook import cache
 
 Features = dict[int, Any]  # by the clip's position
 
-LARGEST_KEPT = 16e6  # bytes
+LARGEST_KEPT = 100e6  # bytes
 # Output that is made faster than this, in bytes a second, is not worth the disk that it would take.
-FASTEST_KEPT = 50e6
+FASTEST_KEPT = 40e6
 
 
 class Output:

@@ -128,7 +128,6 @@ def check_n_variables(n_variables: int, blocked: bool) -> None:
         raise ValueError(f"n_variables={n_variables}: blocked selection takes a multiple of 10")
 
 
-@reusable
 def learn_selection(
     frames: np.ndarray, kernels: np.ndarray, border: str, n: int, seed: int | None
 ) -> tuple[np.ndarray, np.ndarray, list[Path]]:
@@ -154,6 +153,15 @@ def learn_selection(
     paths : list of Path
         The unblocked path, then the blocked one.
     """
+    means, spreads, stepwise, random = _select_in_every_way(frames, kernels, border, n, seed or 0)
+    return means, spreads, stepwise if seed is None else random
+
+
+@reusable
+def _select_in_every_way(
+    frames: np.ndarray, kernels: np.ndarray, border: str, n: int, seed: int
+) -> tuple[np.ndarray, np.ndarray, list[Path], list[Path]]:
+    """The random paths cost little more, and are the control that is usually wanted next."""
     mean_frame = frames.mean(axis=0, dtype=np.float64, keepdims=True).astype(np.float32)
     # Filtering is linear, so the mean frame's outputs are the candidates' means.
     means, candidates = project([mean_frame, frames - mean_frame], place(kernels, border))
@@ -174,8 +182,9 @@ def learn_selection(
     variables = np.arange(N_CANDIDATES)
     singly = variables.reshape(N_CANDIDATES, 1)
     by_location = variables.reshape(N_KERNELS, N_LOCATIONS).T
-    paths = [forward_select(gram, overlap, blocks, n, seed) for blocks in (singly, by_location)]
-    return means[0], spreads, paths
+    stepwise = [forward_select(gram, overlap, blocks, n) for blocks in (singly, by_location)]
+    random = [forward_select(gram, overlap, blocks, n, seed) for blocks in (singly, by_location)]
+    return means[0], spreads, stepwise, random
 
 
 def forward_select(
@@ -245,7 +254,8 @@ class Residuals:
     """
 
     def __init__(self, gram: np.ndarray, overlap: np.ndarray, blocks: np.ndarray, n: int) -> None:
-        self.gram = gram + RIDGE * np.eye(len(gram))
+        self.gram = gram.astype(float)  # a copy
+        self.gram[np.diag_indices_from(gram)] += RIDGE
         self.overlap = overlap
         # Indexing a matrix by [rows, columns] gives its diagonal blocks, as (blocks, size, size).
         self.rows = blocks[:, :, None]

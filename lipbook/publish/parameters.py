@@ -10,7 +10,6 @@ import yaml
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from lipbook.checks import check_choice
-from lipbook.publish.declarations import declared
 
 _WORDS_FOR_NONE = ("None", "null", "Null", "NULL", "~")
 
@@ -44,6 +43,8 @@ def convert(given: Mapping[str, Any], types: Mapping[str, Any]) -> dict[str, Any
 
 def overrides(path: Path, given: Mapping[str, Any]) -> dict[str, Any]:
     """`convert`, by the types that a notebook declares."""
+    from lipbook.publish.declarations import declared  # slow to import, and only notebooks need it
+
     types = {name: parameter.type for name, parameter in declared(path).items()}
     try:
         return convert(given, types)

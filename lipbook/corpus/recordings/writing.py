@@ -12,6 +12,8 @@ from lipbook.corpus.names import fold_case
 from lipbook.parallel import parallel_map
 
 _RATE_FACTOR = 12  # H.264's setting of quality: 0 is lossless, and 23 the default
+# With its macroblock tree or its threads, x264 writes other pixels from one run to the next.
+_REPEATABLE = {"mbtree": "0", "threads": "1"}
 
 
 def write_folder(corpus: Corpus, folder: str | Path) -> None:
@@ -48,7 +50,7 @@ def write_video(path: Path, clip: np.ndarray, fps: float) -> None:
     rate = Fraction(fps).limit_denominator(1001)  # television's rate is 30000/1001
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w") as file:
-        stream = file.add_stream("libx264", rate, {"crf": str(_RATE_FACTOR)})
+        stream = file.add_stream("libx264", rate, {"crf": str(_RATE_FACTOR), **_REPEATABLE})
         stream.codec_context.height, stream.codec_context.width = even.shape[1:]
         for frame in even:
             picture = av.VideoFrame.from_image(Image.fromarray(frame))
