@@ -168,6 +168,18 @@ def test_shared_steps_run_once_a_fold(noise, monkeypatch, tmp_path):
         evaluate_many({"": Nearest()}, noise, features_from="all")
 
 
+def test_a_step_that_writes_to_its_input_spoils_no_other_model(noise, monkeypatch, tmp_path):
+    monkeypatch.setenv("LIPBOOK_CACHE", str(tmp_path))
+    hmm = HMMClassifier(2, 1, n_iter=2)
+    writer = make_pipeline(Flatten(), Deltas(), NoFitTransform(), hmm)
+    reader = make_pipeline(Flatten(), Deltas(), FramePCA(5), hmm)
+    results = evaluate_many({"writer": writer, "reader": reader}, noise, features_from="all")
+    features = reader[:-1].fit_transform(noise.clips)
+    split = {"groups": noise.speakers, "cv": LeaveOneGroupOut()}
+    expected = cross_val_predict(hmm, features, noise.words, **split)
+    assert_array_equal(results["reader"].predictions, expected)
+
+
 @pytest.mark.parametrize("supervised", [StateLDA(4, 2, 0), NoFitTransform()])
 def test_inner_folds_refit_what_could_read_the_labels(noise, supervised):
     model = make_pipeline(Flatten(), Deltas(), supervised, HMMClassifier(2, 1, n_iter=2))

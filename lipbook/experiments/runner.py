@@ -27,7 +27,7 @@ from lipbook.parallel import one_blas_thread, parallel_map
 
 Question = Callable[[Any, Any], Any]  # from a fitted estimator and its test input to an answer
 
-# In the keys that a job makes too, since a cluster's worker may have other code than its caller.
+# Each job puts this in its own keys too: a cluster's worker may have other code than its caller.
 _CODE = cache.code_digest("experiments")
 
 
@@ -164,13 +164,15 @@ class _Job:
                 following = fixed[key]
             else:
                 steps = branch[0].shared[: depth + 1]
-                apply_step = partial(self.apply, steps[-1].transformer)
-                following = StepOutput(apply_step, output, self.features_key(steps))
+                following = StepOutput(partial(self.apply, steps), output, self.features_key(steps))
             self.descend(following, branch, depth + 1, fixed={})  # only first steps are in `fixed`
 
-    def apply(self, transformer: Any, features: Features) -> Features:
-        """Fit a copy of one step, with no labels, and pass every clip of the job through it."""
-        step = deepcopy(transformer)
+    def apply(self, steps: list[Step], features: Features) -> Features:
+        """Fit a copy of the last step, with no labels, and pass each clip of the job through it."""
+        *earlier, last = steps
+        if earlier and not last.repeatable:
+            features = deepcopy(features)  # it may write to its input, which other branches read
+        step = deepcopy(last.transformer)
         learning = [features[i] for i in self.learn_from]
         step.fit(learning, None)
         output = dict(zip(self.learn_from, step.transform(learning), strict=True))
