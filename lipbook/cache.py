@@ -213,7 +213,7 @@ def reusable(function: Callable[P, T]) -> Callable[P, T]:
 
 @contextmanager
 def reusing() -> Iterator[None]:
-    """Let feature steps keep what they learn in the cache, and find it there again."""
+    """Let feature steps and boosting keep what they learn in the cache, and find it there again."""
     token = _reusing.set(True)
     try:
         yield

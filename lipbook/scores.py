@@ -39,7 +39,8 @@ def gather(numbers: Mapping[str, Any]) -> dict[str, Score]:
         high = numbers.get(f"{name}_high")
         if name in scores and is_number(low) and is_number(high):
             scores[name] = Score(value, low, high)
-            del scores[f"{name}_low"], scores[f"{name}_high"]
+            del scores[f"{name}_low"]
+            del scores[f"{name}_high"]
     return scores
 
 

@@ -70,7 +70,8 @@ class GridResults:
         """The table and the warning, as text."""
         last_heading = "points from the best (95% interval)" if self.of_words else ""
         table = [[*self.points[0], "accuracy", "95% interval", last_heading]]
-        for number, (point, row) in enumerate(zip(self.points, self.rows, strict=True)):
+        for number, point in enumerate(self.points):
+            row = self.rows[number]
             interval = f"{row['accuracy_low']:.1%} to {row['accuracy_high']:.1%}"
             distance = "the best" if number == self.best else _minus_best(row)
             table.append([*map(str, point.values()), f"{row['accuracy']:.1%}", interval, distance])
@@ -91,8 +92,9 @@ class GridResults:
         outcomes = [Outcome(*pair) for pair in zip(self.points, self.rows, strict=True)]
         percents = []
         for row in self.rows:
-            fractions = row["accuracy"], row["accuracy_low"], row["accuracy_high"]
-            percents.append(Score(*(100 * fraction for fraction in fractions)))
+            low = 100 * row["accuracy_low"]
+            high = 100 * row["accuracy_high"]
+            percents.append(Score(100 * row["accuracy"], low, high))
         ylabel = "% correct, with 95% interval"
         chance = 100 * self.results[0].chance if self.of_words else None
         plot = to_png(self.points, {title: percents}, self.warning(), ylabel, chance)
@@ -107,10 +109,10 @@ class GridResults:
 def _minus_best(row: dict[str, float]) -> str:
     if "minus_best_low" not in row:
         return ""
-    difference = 100 * row["minus_best"]
-    low = 100 * row["minus_best_low"]
-    high = 100 * row["minus_best_high"]
-    return f"{difference:+.1f} ({low:+.1f} to {high:+.1f})"
+    difference = statistics.points(row["minus_best"])
+    low = statistics.points(row["minus_best_low"])
+    high = statistics.points(row["minus_best_high"])
+    return f"{difference} ({low} to {high})"
 
 
 def _aligned(table: list[list[str]]) -> list[str]:

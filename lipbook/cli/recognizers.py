@@ -144,7 +144,7 @@ def _as_it_looks(text: Any) -> Any:
         return _WORDS[text.lower()]
     try:
         return ast.literal_eval(text)
-    except (ValueError, SyntaxError):
+    except (ValueError, SyntaxError, TypeError):
         return _as_it_looks(parse(text)) if text.startswith("[") else text
 
 

@@ -1,7 +1,7 @@
 """Principal axes from a covariance that is summed a batch of frames at a time.
 
-The sums are in double precision: a coarse Gabor kernel's variances span more orders than single
-precision holds.
+Each batch is multiplied in its own precision, and the batches are added in double. A coarse Gabor
+kernel needs double throughout: its variances span more orders than single precision holds.
 """
 
 from collections.abc import Iterable

@@ -154,7 +154,8 @@ def learn_selection(
         The unblocked path, then the blocked one.
     """
     means, spreads, stepwise, random = _select_in_every_way(frames, kernels, border, n, seed or 0)
-    return means, spreads, stepwise if seed is None else random
+    paths = stepwise if seed is None else random
+    return means, spreads, paths
 
 
 @reusable

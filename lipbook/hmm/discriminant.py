@@ -11,9 +11,10 @@ from scipy.linalg import solve_triangular
 from sklearn.utils import Tags
 
 from lipbook.checks import check_count, check_labels
+from lipbook.choices import MOST_STATES
 from lipbook.features.base import Clips, ClipTransformer
 from lipbook.hmm.checks import check_number
-from lipbook.hmm.classifier import MOST_STATES, Data, HMMClassifier
+from lipbook.hmm.classifier import Data, HMMClassifier
 from lipbook.hmm.sequences import Sequences
 
 MOST_REALIGNMENTS = 1000

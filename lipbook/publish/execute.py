@@ -33,9 +33,7 @@ def run_all(jobs: list[Job], remote: bool = False) -> list[NotebookNode]:
     """The executed notebooks. One that fails stops no other, and has a `failure`."""
     notebooks: list[Any] = [recall(job) for job in jobs]
     waiting = [index for index, notebook in enumerate(notebooks) if notebook is None]
-    # Later chapters take longest, so they start first. Neighbours share work through the cache,
-    # and would both do it if they ran at the same time.
-    waiting = waiting[::2][::-1] + waiting[1::2][::-1]
+    waiting = _in_starting_order(waiting)
     if len(waiting) < len(jobs):
         tqdm.write(f"Reusing {len(jobs) - len(waiting)} of {len(jobs)} notebooks", sys.stderr)
     run = partial(_run, n_jobs=len(waiting), remote=remote)
@@ -64,6 +62,16 @@ def headline(notebook: NotebookNode) -> dict[str, Any]:
     results_cells = [cell for cell in notebook.cells if has_tag(cell, "results")]
     found = outputs(results_cells, "application/json")
     return found[0] if found else {}
+
+
+def _in_starting_order(indices: list[int]) -> list[int]:
+    """Later chapters take longest, so they start first.
+
+    Neighbours are kept apart: they share work through the cache, and at one time would both do it.
+    """
+    every_other = indices[::2]
+    the_rest = indices[1::2]
+    return [*reversed(every_other), *reversed(the_rest)]
 
 
 def _injected_source(values: Mapping[str, Any]) -> str:

@@ -64,13 +64,10 @@ def fork_kernel(arguments: list[str], folder: str, environment: dict[str, str]) 
 
 @functools.cache
 def _server() -> Any:
+    # With -P, Python imports nothing from the current folder.
+    command = [sys.executable, "-P", "-m", "lipbook.publish.fork_server"]
     return subprocess.Popen(
-        [
-            sys.executable,
-            "-P",
-            "-m",
-            "lipbook.publish.fork_server",
-        ],  # -P: import nothing from the current folder
+        command,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

@@ -79,7 +79,7 @@ class _Watcher:
         elif event == "os.rename":
             self.note("written", arguments[1])
         elif event == "tempfile.mkdtemp":
-            self.ignored += (arguments[0] + os.sep,)
+            self.ignored += (os.fsdecode(arguments[0]) + os.sep,)
         else:
             # Every import lists folders, and most of what they hold means nothing to it.
             caller = sys._getframe(2).f_globals.get("__name__", "")  # 1 would be the hook
