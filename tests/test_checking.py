@@ -6,6 +6,7 @@ from click.testing import CliRunner
 from tiny import code, prose, snapshot, write_book, write_cells
 
 from lipbook.cli import main
+from lipbook.publish.course.handout import of_the_book
 from lipbook.publish.student import student_edition
 
 RIGHT = "def double(x):\n    return 2 * x"
@@ -139,3 +140,72 @@ def test_the_chapter_runs_only_if_it_is_needed(tmp_path, above, answer, runs_all
     _, [verdict] = verdicts(tmp_path / "a.ipynb")
     assert verdict["status"] == expected
     assert (tmp_path / "ran").exists() == runs_all
+
+
+def test_an_answer_is_found_above_its_place_and_under_a_students_own_heading(tmp_path):
+    path = tmp_path / "a.ipynb"
+    cells = [*written(1), *written(2), *exercise(3), *written(4), prose("## Notes"), prose("Ours")]
+    notebook = handout(path, cells, [None, None, RIGHT])
+    notebook.cells.insert(6, prose("### Exercise 3, second try"))
+    notebook.cells.insert(5, prose("### My answer\n\nBy induction."))
+    notebook.cells.insert(2, prose("It follows from (3.4)."))
+    nbformat.write(notebook, path)
+    status, found = verdicts(path)
+    expected = ["answered", "answered", "right", "not attempted"]
+    assert [verdict["status"] for verdict in found] == expected
+    assert status == 0
+
+
+def test_scratch_work_beside_a_stub_is_no_attempt(tmp_path):
+    path = tmp_path / "a.ipynb"
+    notebook = handout(path, [*exercise(1), *exercise(2)])
+    notebook.cells.append(code("x = 2 * 3\nx"))
+    notebook.cells[2].source += "\nprint('later')"
+    nbformat.write(notebook, path)
+    status, found = verdicts(path)
+    assert [verdict["status"] for verdict in found] == 2 * ["not attempted"]
+    assert status == 3
+
+
+def test_an_answer_that_the_check_never_meets_is_pointed_out(tmp_path):
+    path = tmp_path / "a.ipynb"
+    notebook = handout(path, [*exercise(1), *exercise(2), *exercise(3)])
+    notebook.cells.insert(9, code(WRONG))  # between stub and check, which is a good place
+    notebook.cells.insert(7, code(RIGHT))  # below the check
+    notebook.cells.insert(2, code(RIGHT))  # above the stub
+    nbformat.write(notebook, path)
+    _, found = verdicts(path)
+    assert [verdict["status"] for verdict in found] == 3 * ["wrong"]
+    assert ["the stub of double" in verdict["note"] for verdict in found] == [True, True, False]
+
+
+def test_a_fault_is_traced_to_the_answer_that_it_builds_on(tmp_path):
+    fourfold = "def fourfold(x):\n    return double(double(x))"
+    second = [prose("### Exercise 2"), code(fourfold, "solution")]
+    cells = [*exercise(1), *second, code("assert fourfold(1) == 4", "check")]
+    handout(tmp_path / "a.ipynb", cells, [WRONG, fourfold])
+    _, found = verdicts(tmp_path / "a.ipynb")
+    assert [verdict["note"] for verdict in found] == [
+        "",
+        "It builds on Exercise 1 (code), so put that right first.",
+    ]
+
+
+def test_given_text_is_no_answer_once_its_link_is_gone(tmp_path):
+    write_book(tmp_path, "01_a")
+    path = tmp_path / "notebooks" / "01_a.ipynb"
+    write_cells(tmp_path / "notebooks" / "02_dropped.ipynb", [prose("# Dropped")])
+    write_cells(path, [prose("# A"), *written(1), prose("See [the next](02_dropped.ipynb).")])
+    (tmp_path / "issued.ipynb").write_bytes(of_the_book(tmp_path).contents[path])
+    assert nbformat.read(tmp_path / "issued.ipynb", 4).cells[-1].source == "See the next."
+    _, [verdict] = verdicts(tmp_path / "issued.ipynb")
+    assert verdict["status"] == "not attempted"
+
+
+def test_a_constant_is_an_attempt_though_the_class_is_still_a_stub(tmp_path):
+    rows = "class Rows:\n    def count(self):\n"
+    solution = code(f"N = 3\n{rows}        return N", "solution")
+    cells = [prose("### Exercise 1"), solution, code("assert N == Rows().count()", "check")]
+    handout(tmp_path / "a.ipynb", cells, [f"N = 3\n{rows}        pass"])
+    _, [verdict] = verdicts(tmp_path / "a.ipynb")
+    assert verdict["status"] == "wrong"

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from nbformat import NotebookNode
@@ -51,12 +51,15 @@ class Exercise:
         return [cell for cell in following if not (is_check(cell) or has_tag(cell, "hidden-check"))]
 
 
-def exercises(cells: Cells) -> list[Exercise]:
-    """The exercises of a chapter, a handout or an nbgrader assignment. Each has its own name."""
+def exercises(cells: Cells, given_headings: Collection[str] = ()) -> list[Exercise]:
+    """The exercises of a chapter, a handout or an nbgrader assignment. Each has its own name.
+
+    If the `given_headings` are known, any other is a student's, and starts nothing new.
+    """
     found: list[Exercise] = []
     for index, cell in enumerate(cells):
-        if _is_question(cell):
-            heading = cell.source.partition("\n")[0].strip("#* ")
+        if _is_question(cell, given_headings):
+            heading = _title(cell)
             found.append(Exercise(_unused_name(heading, found), index))
         elif is_answer(cell) and not found:
             found.append(Exercise("Exercise", index))
@@ -67,8 +70,13 @@ def exercises(cells: Cells) -> list[Exercise]:
         if found:
             found[-1].cells.append(cell)
     for exercise in found:
-        exercise.cells = _until_the_next_section(exercise.cells)
+        exercise.cells = _until_the_next_section(exercise.cells, given_headings)
     return found
+
+
+def headings(cells: Cells) -> list[str]:
+    """The titles of the cells that start with a heading."""
+    return [_title(cell) for cell in cells if _is_heading(cell)]
 
 
 def is_answer(cell: NotebookNode) -> bool:
@@ -121,10 +129,22 @@ def _checks_after(index: int, cells: Cells) -> list[NotebookNode]:
     return list(itertools.takewhile(lambda cell: has_tag(cell, "check", "hidden-check"), following))
 
 
-def _is_question(cell: NotebookNode) -> bool:
+def _title(cell: NotebookNode) -> str:
+    return cell.source.partition("\n")[0].strip("#* ")
+
+
+def _is_heading(cell: NotebookNode, given_headings: Collection[str] = ()) -> bool:
+    if cell.cell_type != "markdown" or not cell.source.startswith("#"):
+        return False
+    return not given_headings or _title(cell) in given_headings
+
+
+def _is_question(cell: NotebookNode, given_headings: Collection[str]) -> bool:
     if cell.cell_type != "markdown" or is_answer(cell):
         return False
-    return has_tag(cell, "exercise") or bool(_EXERCISE_HEADING.match(cell.source))
+    if has_tag(cell, "exercise"):
+        return True
+    return _is_heading(cell, given_headings) and bool(_EXERCISE_HEADING.match(cell.source))
 
 
 def _nbgrader_flag(cell: NotebookNode, flag: str) -> bool:
@@ -141,17 +161,18 @@ def _unused_name(heading: str, earlier: list[Exercise]) -> str:
     return name
 
 
-def _until_the_next_section(cells: list[NotebookNode]) -> list[NotebookNode]:
+def _until_the_next_section(
+    cells: list[NotebookNode], given_headings: Collection[str]
+) -> list[NotebookNode]:
     """An exercise goes on past its last answer or check, since students add cells there."""
     end = 1
     for index, cell in enumerate(cells):
         if is_answer(cell) or is_check(cell):
             end = index + 1
-    while end < len(cells) and not _starts_a_section(cells[end]):
+    while end < len(cells) and not _starts_a_section(cells[end], given_headings):
         end += 1
     return cells[:end]
 
 
-def _starts_a_section(cell: NotebookNode) -> bool:
-    is_heading = cell.cell_type == "markdown" and cell.source.startswith("#")
-    return is_heading or has_tag(cell, "quick-questions")
+def _starts_a_section(cell: NotebookNode, given_headings: Collection[str]) -> bool:
+    return _is_heading(cell, given_headings) or has_tag(cell, "quick-questions")

@@ -3,7 +3,7 @@
 import ast
 import copy
 
-from lipbook.publish.names import names_read, names_set, parse
+from lipbook.publish.names import names_read, names_set, parse, tree
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Import = ast.Import | ast.ImportFrom
@@ -43,6 +43,36 @@ def is_stub(source: str) -> bool:
         return all(_does_nothing(statement) for statement in parse(source).body)
     except SyntaxError:
         return False
+
+
+def names_to_write(source: str) -> set[str]:
+    """The functions, classes and constants of a cell that are still outlines."""
+    names = set()
+    for statement in tree(source).body:
+        if _does_nothing(statement) and not isinstance(statement, Import):
+            names.update(names_set(ast.unparse(statement)))
+    return names
+
+
+def is_attempt(source: str, wanted: set[str]) -> bool:
+    """Whether the code fills in a definition or sets a `wanted` name, as scratch work does not."""
+    try:
+        statements = parse(source).body
+    except SyntaxError:
+        return True
+    for statement in statements:
+        if isinstance(statement, Function | ast.ClassDef) and not _does_nothing(statement):
+            return True
+    return bool(wanted & names_written(source))
+
+
+def names_written(source: str) -> set[str]:
+    """The names that a cell sets to more than an outline."""
+    names = set()
+    for statement in tree(source).body:
+        if not _does_nothing(statement):
+            names.update(names_set(ast.unparse(statement)))
+    return names
 
 
 def _outline(definition: Function | ast.ClassDef, source: str, indent: str) -> str:

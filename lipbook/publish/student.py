@@ -1,11 +1,12 @@
 """A notebook as students and readers get it: with no hidden checks, and stubs for solutions."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 
 from nbformat import NotebookNode, from_dict
 
-from lipbook.publish.exercises import exercises, is_assignment, stubs
+from lipbook.publish.exercises import exercises, headings, is_assignment, stubs
 from lipbook.publish.names import imports, names_read, names_set
 from lipbook.publish.sources import code_cells, has_tag
 
@@ -22,12 +23,15 @@ class AsIssued:
     """What a handout remembers, in its metadata, of how its exercises were handed out."""
 
     checks: dict[str, str] = field(default_factory=dict)  # by exercise; "" if it has none
-    closing_cells: list[str] = field(default_factory=list)  # given text that follows an answer
+    given_cells: list[str] = field(default_factory=list)  # the rest of what follows a question
+    headings: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, notebook: NotebookNode) -> "AsIssued":
         stored = notebook.metadata.get("lipbook_issued", {})
-        return cls(stored.get("checks", {}), stored.get("closing_cells", []))
+        return cls(
+            stored.get("checks", {}), stored.get("given_cells", []), stored.get("headings", [])
+        )
 
 
 def student_edition(notebook: NotebookNode) -> NotebookNode:
@@ -56,6 +60,17 @@ def public_edition(notebook: NotebookNode) -> NotebookNode:
 
 def has_solutions(notebook: NotebookNode) -> bool:
     return any(has_tag(cell, "solution") for cell in notebook.cells)
+
+
+def change_prose(notebook: NotebookNode, change: Callable[[str], str]) -> None:
+    """Edit a handout's Markdown, and its record, or the new text would pass for a student's."""
+    given_cells = AsIssued.of(notebook).given_cells
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            changed = change(cell.source)
+            if cell.source in given_cells:
+                given_cells[given_cells.index(cell.source)] = changed
+            cell.source = changed
 
 
 def _drop_hidden_checks(notebook: NotebookNode) -> None:
@@ -100,10 +115,10 @@ def _reset(cell: NotebookNode, tags: list[str]) -> None:
 
 
 def _as_issued(notebook: NotebookNode) -> AsIssued:
-    issued = AsIssued()
+    issued = AsIssued(headings=headings(notebook.cells))
     for exercise in exercises(notebook.cells):
         issued.checks[exercise.name] = exercise.check
-        for cell in exercise.work:
-            if not has_tag(cell, "answer"):
-                issued.closing_cells.append(cell.source)
+        for cell in exercise.cells[1:]:
+            if not has_tag(cell, "answer", "hidden-check"):
+                issued.given_cells.append(cell.source)
     return issued

@@ -1,6 +1,7 @@
 """Whether each exercise of a student's notebook is right, wrong or not attempted."""
 
 import functools
+import itertools
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -13,7 +14,7 @@ from lipbook.publish.course.running import Failure, run_steps
 from lipbook.publish.exercises import Exercise, exercises, is_answer, is_check
 from lipbook.publish.names import names_read, names_set
 from lipbook.publish.sources import has_tag, pages, read_notebook
-from lipbook.publish.stubs import is_stub
+from lipbook.publish.stubs import is_attempt, is_stub, names_to_write, names_written
 from lipbook.publish.student import WRITE_HERE, AsIssued
 
 _PLACEHOLDERS = (WRITE_HERE, "YOUR ANSWER HERE")  # ours and nbgrader's
@@ -35,7 +36,7 @@ class Verdict:
     has_check: bool
     status: Status
     hint: str = ""
-    note: str = ""  # on a check that was edited or deleted
+    note: str = ""  # on an edited check, a misplaced answer, or a fault in an earlier one
 
 
 def check_notebook(path: Path, book: Path, seconds: float) -> list[Verdict]:
@@ -47,7 +48,8 @@ def check_notebook(path: Path, book: Path, seconds: float) -> list[Verdict]:
     issued = AsIssued.of(notebook)
     verdicts = {}
     trials = []
-    for exercise in exercises(notebook.cells):
+    found = exercises(notebook.cells, issued.headings)
+    for exercise in found:
         trial = _trial(exercise, issued, book)
         verdicts[exercise.name] = _without_running(trial, issued)
         if verdicts[exercise.name].status == Status.UNCHECKED and trial.can_run:
@@ -57,6 +59,11 @@ def check_notebook(path: Path, book: Path, seconds: float) -> list[Verdict]:
         for trial in trials:
             verdict = verdicts[trial.exercise.name]
             verdict.status, verdict.hint = _judge(trial, plan, failures)
+            if verdict.status == Status.WRONG:
+                notes = verdict.note.splitlines()
+                notes += _misplaced(trial.exercise, issued)
+                notes += _earlier_faults(trial.exercise, found, verdicts)
+                verdict.note = "\n".join(notes)
     for name, check in issued.checks.items():
         if name not in verdicts:
             verdicts[name] = Verdict(name, bool(check), Status.BLANK, note="Its heading is gone.")
@@ -124,13 +131,11 @@ def _without_running(trial: Trial, issued: AsIssued) -> Verdict:
     else:  # its check may have been deleted
         has_check_cell = any(is_check(cell) for cell in exercise.cells)
         has_check = trial.can_run or has_check_cell or "(code)" in exercise.name
-    written = []
-    for cell in exercise.work:
-        is_given = cell.source in issued.closing_cells and not is_answer(cell)
-        if not is_given and not _is_blank(cell):
-            written.append(cell)
+    written = [cell for cell in _students_cells(exercise, issued) if not _is_blank(cell)]
     if has_check:
-        written = [cell for cell in written if cell.cell_type == "code"]
+        written = _attempts(written, trial)
+    else:  # a student may have played with the experiment that the question comes with
+        written = [cell for cell in written if cell.cell_type != "code" or cell in exercise.work]
 
     verdict = Verdict(exercise.name, has_check, Status.UNCHECKED)
     if not written:
@@ -142,6 +147,67 @@ def _without_running(trial: Trial, issued: AsIssued) -> Verdict:
     elif exercise.name in issued.checks and trial.check.split() != exercise.check.split():
         verdict.note = "Its check was edited or deleted, so the original was run."
     return verdict
+
+
+def _students_cells(exercise: Exercise, issued: AsIssued) -> list[NotebookNode]:
+    """The cells that may hold an answer. Only a handout can tell those above the stub from ours."""
+    if exercise.name not in issued.checks:
+        return exercise.work
+    found = []
+    for index, cell in enumerate(exercise.cells):
+        is_given = index == 0 or cell.source in issued.given_cells
+        if is_answer(cell) or not is_given:
+            found.append(cell)
+    return found
+
+
+def _attempts(cells: list[NotebookNode], trial: Trial) -> list[NotebookNode]:
+    """The code cells, apart from scratch work beside a stub that is still to be filled in."""
+    code = [cell for cell in cells if cell.cell_type == "code"]
+    unwritten = set()
+    written = set()
+    for cell in trial.exercise.cells:
+        if is_answer(cell) and cell.cell_type == "code":
+            unwritten.update(names_to_write(cell.source))
+            written.update(names_written(cell.source))
+    if not unwritten:
+        return code
+    wanted = unwritten | written.intersection(names_read(trial.check))
+    return [cell for cell in code if is_attempt(cell.source, wanted)]
+
+
+def _misplaced(exercise: Exercise, issued: AsIssued) -> list[str]:
+    """Notes on answers that the check never meets: above the stub, or in or below the check."""
+    written = set()
+    for cell in _students_cells(exercise, issued):
+        if cell.cell_type == "code":
+            written.update(names_written(cell.source))
+    still_stubs: set[str] = set()
+    for cell in itertools.takewhile(lambda cell: not is_check(cell), exercise.cells):
+        if cell.cell_type == "code":
+            still_stubs.update(names_to_write(cell.source))
+            still_stubs.difference_update(names_written(cell.source))
+    return [
+        f"Cells run from the top, so the check meets the stub of {name}. Put yours in its place."
+        for name in sorted(written & still_stubs)
+    ]
+
+
+def _earlier_faults(
+    exercise: Exercise, all_exercises: list[Exercise], verdicts: dict[str, Verdict]
+) -> list[str]:
+    """Notes on the wrong answers that this one builds on, since they make its hint mislead."""
+    used = set()
+    for cell in exercise.work:
+        if cell.cell_type == "code":
+            used.update(names_read(cell.source))
+    notes = []
+    for earlier in all_exercises:
+        if earlier.start < exercise.start and verdicts[earlier.name].status == Status.WRONG:
+            answer = "\n".join(cell.source for cell in earlier.work if cell.cell_type == "code")
+            if used & names_written(answer):
+                notes.append(f"It builds on {earlier.name}, so put that right first.")
+    return notes
 
 
 def _is_blank(cell: NotebookNode) -> bool:

@@ -13,7 +13,7 @@ from lipbook.locations import SHIPPED
 from lipbook.publish.course import mentions, opened
 from lipbook.publish.names import imports, names_read, tree
 from lipbook.publish.sources import code_cells, has_tag, pages, read_notebook
-from lipbook.publish.student import student_edition
+from lipbook.publish.student import change_prose, student_edition
 
 _RESULTS = Path("book", "results")
 _TEXT_SUFFIXES = (".md", ".rst", ".html", ".css")
@@ -207,5 +207,5 @@ def _unlink_absent_pages(path: Path, handout: Handout) -> None:
                 if unlinked(needs) != needs:
                     name = handout.name(path)
                     handout.warnings.append(f"In {name}, “You need” names a page that is left out.")
-                cell.source = unlinked(cell.source)
+        change_prose(notebook, unlinked)
         handout.contents[path] = nbformat.writes(notebook).encode()

@@ -14,6 +14,7 @@ from lipbook.publish.course import mentions, opened
 from lipbook.publish.course.handout import NBGRADER_DELIMITER, Handout, normalized
 from lipbook.publish.exercises import Exercise, exercises, is_check
 from lipbook.publish.sources import has_tag, read_notebook
+from lipbook.publish.student import change_prose
 
 # What a cell is worth, unless it has a tag such as `points-5`.
 CHECK_POINTS = 2
@@ -85,9 +86,10 @@ def _relink(notebook: NotebookNode, path: Path, root: Path, chapters: Collection
         _, mark, anchor = target.strip("<>").partition("#")
         return quote(f"../{page.stem}/{page.name}") + mark + anchor
 
-    for cell in notebook.cells:
-        if cell.cell_type == "markdown":
-            cell.source = mentions.with_links_changed(cell.source, path.parent, root, address)
+    def relinked(text: str) -> str:
+        return mentions.with_links_changed(text, path.parent, root, address)
+
+    change_prose(notebook, relinked)
 
 
 def _add_marks(notebook: NotebookNode, teachers: NotebookNode) -> None:

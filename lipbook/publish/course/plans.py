@@ -9,6 +9,7 @@ from lipbook.publish.exercises import Exercise, exercises, is_answer, is_check
 from lipbook.publish.live.runner import THE_CHECK, YOUR_CODE
 from lipbook.publish.names import imports, names_read, names_set
 from lipbook.publish.sources import has_tag
+from lipbook.publish.student import AsIssued
 
 # A chapter's own cells may train models, so they get this many times as long as an answer.
 _PATIENCE = 10
@@ -66,7 +67,7 @@ def short_plan(notebook: NotebookNode, trials: list[Trial], seconds: float) -> P
     code = _code(notebook, trials)
     in_exercises: set[int] = set()
     tried = {trial.exercise.name for trial in trials}
-    for exercise in exercises(notebook.cells):
+    for exercise in exercises(notebook.cells, AsIssued.of(notebook).headings):
         if exercise.check or exercise.name in tried:
             in_exercises.update(range(exercise.start, exercise.start + len(exercise.cells)))
     checks = {trial.position: f"{trial.check}\n{trial.books_check}" for trial in trials}
@@ -106,7 +107,7 @@ def _plan(
     notebook: NotebookNode, code: dict[int, str], trials: list[Trial], seconds: float
 ) -> Plan:
     students_cells: set[int] = set()  # by identity, since two cells may be equal
-    for exercise in exercises(notebook.cells):
+    for exercise in exercises(notebook.cells, AsIssued.of(notebook).headings):
         students_cells.update(id(cell) for cell in exercise.work)
     trial_at = {trial.position: trial for trial in trials}
 
