@@ -112,11 +112,13 @@ def jobs(versions: Versions) -> None:
 
 
 def tests(versions: Versions) -> None:
-    """Each version's own tests, with no real corpus."""
+    """Each version's own tests, after a build and with no real corpus."""
     row = {}
     for version, sources in versions.items():
-        with tempfile.TemporaryDirectory() as no_data:
-            environment = os.environ | {"PYTHONPATH": str(sources), "LIPBOOK_DATA": no_data}
+        with tempfile.TemporaryDirectory() as no_data, tempfile.TemporaryDirectory() as cache:
+            settings = {"PYTHONPATH": str(sources), "LIPBOOK_DATA": no_data}
+            timed([*LIPBOOK, "build"], cache, **settings)
+            environment = os.environ | settings | {"LIPBOOK_CACHE": cache}
             command = [sys.executable, "-m", "pytest", "-q", *PYTEST_OPTIONS[version]]
             start = time.perf_counter()
             run = subprocess.run(command, cwd=sources, env=environment, capture_output=True)

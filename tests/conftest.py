@@ -4,16 +4,20 @@ import pytest
 
 import lipbook
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # the workers fill the cores, and BLAS would fight them
+    os.environ.update(OPENBLAS_NUM_THREADS="1", VECLIB_MAXIMUM_THREADS="1")
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    """Tests never read or write the user's cache. The workers of one run share theirs."""
+    """A cache for this run, which its workers share. Yields the setting that it replaced."""
+    users_setting = os.environ.get("LIPBOOK_CACHE", "")
     folder = tmp_path_factory.getbasetemp()
     if "PYTEST_XDIST_WORKER" in os.environ:
         folder = folder.parent
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LIPBOOK_CACHE", str(folder / "cache"))
-        yield
+        yield users_setting
 
 
 @pytest.fixture(scope="session")

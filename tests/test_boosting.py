@@ -4,7 +4,7 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import AdaBoostClassifier
 
-from lipbook import HMMClassifier
+from lipbook import HMMClassifier, cache
 from lipbook.hmm.boosting import COMBINATIONS, BoostedHMMClassifier, combine_rounds, reweight
 
 SMALL = HMMClassifier(n_states=2, n_mix=1, n_iter=3)
@@ -181,3 +181,23 @@ def test_bad_clips_are_named():
         model.predict([clips[1][:, :5]])
     with pytest.raises(ValueError, match="at least two words"):
         model.fit(clips, np.zeros(8))
+
+
+def test_a_fit_from_kept_rounds_equals_a_fresh_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("LIPBOOK_CACHE", str(tmp_path))
+    clips = np.random.default_rng(0).normal(size=(30, 6, 5, 2))
+    clips[15:] += 0.4
+    words = ["no"] * 15 + ["yes"] * 15
+
+    def rounds(n_iter=2, **settings):
+        hmm = HMMClassifier(n_states=2, n_mix=1, n_iter=n_iter)
+        fitted = BoostedHMMClassifier(hmm, **settings).fit(clips, words)
+        return [(each.choice, each.error, each.vote) for each in fitted.rounds_]
+
+    variants = [{"n_rounds": 4}, {"n_rounds": 2}, {"n_rounds": 4, "rule": "m1"}]
+    variants.append({"n_rounds": 4, "n_iter": 0})
+    fresh = [rounds(**settings) for settings in variants]
+    assert not list(tmp_path.iterdir())
+    with cache.reusing():
+        assert [rounds(**settings) for settings in variants] == fresh
+    assert list(tmp_path.iterdir())

@@ -53,12 +53,13 @@ INSPECT = r"""async () => {
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def site(tmp_path_factory, private_cache):
     if os.environ.get("LIPBOOK_SITE"):
         return Path(os.environ["LIPBOOK_SITE"]).resolve() / "html"
     out = tmp_path_factory.mktemp("site")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(SHIPPED)
+        patch.setenv("LIPBOOK_CACHE", private_cache)  # the user's, so as to reuse `make book`
         assert "Warning from" not in cli("build", "--out", out).output
     return out / "html"
 

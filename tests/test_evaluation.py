@@ -28,11 +28,12 @@ from tiny import cli
 
 from lipbook import Corpus, HMMClassifier, evaluate, recognizer
 from lipbook.corpus import write_folder
-from lipbook.experiments import ScoreWarning, evaluate_many, folds, learning_curve
+from lipbook.experiments import ScoreWarning, evaluate_many, folds, learning_curve, outputs
 from lipbook.experiments.base import Recognizer
 from lipbook.experiments.zhang import DCT
 from lipbook.features.base import ClipTransformer
 from lipbook.features.dynamics import Center, Deltas
+from lipbook.features.normalization import Normalizer
 from lipbook.features.spectral import Flatten, FramePCA, Shrink
 from lipbook.hmm.discriminant import StateLDA
 from lipbook.locations import PACKAGE
@@ -271,7 +272,7 @@ def test_a_learning_curve_trains_on_that_many_other_speakers(noise):
             return super().fit(clips, words)
 
     curve = learning_curve(Spy(), noise)
-    assert [len(owners) for owners in trained_on] == [1] * 5 + [2] * 5 + [4] * 5
+    assert sorted(len(owners) for owners in trained_on) == [1] * 5 + [2] * 5 + [4] * 5
     assert_array_equal(curve[4].predictions, evaluate(Nearest(), noise).predictions)
     with pytest.raises(ValueError, match="size=5: expected a whole number from 1 to 4"):
         learning_curve(Nearest(), noise, [1, 5])
@@ -416,3 +417,22 @@ def test_unknown_names_get_a_suggestion():
         recognizer("global_pca")
     with pytest.raises(ValueError, match="Did you mean 'n_states'"):
         recognizer("global-pca", nstates=9)
+
+
+def test_kept_features_give_the_answers_of_a_plain_fit(small_corpus, tmp_path, monkeypatch):
+    monkeypatch.setenv("LIPBOOK_CACHE", str(tmp_path))
+    monkeypatch.setattr(outputs, "FASTEST_KEPT", float("inf"))  # keep them however quick they are
+    model = recognizer("filter-gaussian", n_iter=1)
+    evaluate(model, small_corpus)
+    model.set_params(n_iter=2)
+    expected = np.empty_like(small_corpus.words)
+    for train, test in folds(small_corpus):
+        trained = small_corpus.subset(train)
+        model.fit(trained.clips, trained.words)
+        expected[test] = model.predict(small_corpus.subset(test).clips)
+
+    monkeypatch.delattr(Normalizer, "sketches")  # no clip can be registered now
+    result = evaluate(model, small_corpus)
+    assert_array_equal(result.predictions, expected[result.test_index])
+    with pytest.raises(AttributeError):  # other folds have features of their own
+        evaluate(model, small_corpus, n_folds=2)

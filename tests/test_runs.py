@@ -176,3 +176,25 @@ def test_the_student_edition_has_stubs_and_runs(tmp_path):
     assert 'def double(x):\n    """Twice x."""\n    raise NotImpl' in notebook.cells[-2].source
     nbformat.write(notebook, path)
     cli("run", path)
+
+
+def test_each_kernel_starts_afresh(tmp_path):
+    """Kernels may be forked from one process, whose state they must not share."""
+    source = (
+        "import matplotlib, numpy as np\n"
+        "print(np.random.random(), matplotlib.rcParams['lines.linewidth'], hasattr(np, 'mark'))\n"
+        "np.mark = True"
+    )
+    printed = []
+    for width in 7, 9:
+        folder = tmp_path / f"width-{width}"
+        folder.mkdir()
+        (folder / "matplotlibrc").write_text(f"lines.linewidth: {width}\n", "utf-8")
+        notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)])
+        nbformat.write(notebook, folder / "one.ipynb")
+        cli("run", folder / "one.ipynb", "--out", folder / "out" / "one.ipynb")
+        [cell] = nbformat.read(folder / "out" / "one.ipynb", 4).cells
+        printed.append(cell.outputs[0].text.split())
+    first, second = printed
+    assert first[0] != second[0]
+    assert (first[1:], second[1:]) == (["7.0", "False"], ["9.0", "False"])

@@ -38,7 +38,7 @@ def make_plan(model: Any, share_all: bool = False) -> Plan:
     """Divide a fresh copy of `model`. `share_all` also shares steps that we cannot vouch for."""
     parts = _parts(clone(model, safe=False))
     for part in parts:
-        if isinstance(part, ClipTransformer | HMMClassifier):
+        if isinstance(part, HMMClassifier) or _has_fitting_check(part):
             part.check_parameters()  # now, and not after minutes of work on the features
     if share_all and len(parts) == 1:
         raise ValueError(
@@ -64,6 +64,14 @@ def _parts(model: Any) -> list[Any]:
     if isinstance(model, Recognizer) and not _has_own_methods(model):
         return [*model.feature_steps(), model.classifier()]
     return [model]
+
+
+def _has_fitting_check(step: Any) -> bool:
+    """A user's subclass of one of our steps may allow values that the inherited check refuses."""
+    if not isinstance(step, ClipTransformer):
+        return False
+    is_ours = type(step).__module__.startswith("lipbook.")
+    return is_ours or "check_parameters" in vars(type(step))
 
 
 def _has_own_methods(model: Recognizer) -> bool:

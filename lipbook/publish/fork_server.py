@@ -18,7 +18,6 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 AVAILABLE = sys.platform == "linux"
@@ -127,8 +126,7 @@ def _become_kernel(arguments: list[str], folder: str, environment: dict[str, str
     os.environ.clear()
     os.environ.update(environment)
     np.random.seed()  # noqa: NPY002  (or every kernel would draw the same unseeded numbers)
-    if Path("matplotlibrc").is_file():
-        matplotlib.rc_file("matplotlibrc")
+    matplotlib.rc_file(matplotlib.matplotlib_fname())  # this folder may have its own matplotlibrc
     IPKernelApp.launch_instance(arguments, parent_handle=os.getppid())
 
 
