@@ -112,10 +112,7 @@ def loading() -> None:
 
 def cores() -> None:
     """Large jobs on one worker and on two, start-up included."""
-    jobs = {
-        f"the first paper's grid, {c}": [sys.executable, "-c", GRID, c]
-        for c in ["synthetic", *LARGE]
-    }
+    jobs = {"the first paper's grid": [sys.executable, "-c", GRID, "synthetic"]}
     for name in ["unblocked-ica", "gabor-boost"] if LARGE else []:
         protocol = "seen-speaker" if name == "gabor-boost" else "unseen-speaker"
         options = ["--corpus", "avletters", "--protocol", protocol]

@@ -61,7 +61,7 @@ def builds(versions: Versions) -> None:
     """Cold builds of the pages that both versions have, and each chapter's time in them."""
     rows: Rows = {}
     chapters: Rows = {}
-    for corpus in ["synthetic", *at_hand("avletters", "grid")]:
+    for corpus in ["synthetic", *at_hand("avletters")]:
         rows[corpus] = {}
         for version, sources in versions.items():
             only = only_released_pages(versions) if version == "now" else []
@@ -117,7 +117,8 @@ def tests(versions: Versions) -> None:
     for version, sources in versions.items():
         with tempfile.TemporaryDirectory() as no_data, tempfile.TemporaryDirectory() as cache:
             settings = {"PYTHONPATH": str(sources), "LIPBOOK_DATA": no_data}
-            timed([*LIPBOOK, "build"], cache, **settings)
+            if version == "now":  # the first release's tests use nothing from a build
+                timed([*LIPBOOK, "build"], cache, **settings)
             environment = os.environ | settings | {"LIPBOOK_CACHE": cache}
             command = [sys.executable, "-m", "pytest", "-q", *PYTEST_OPTIONS[version]]
             start = time.perf_counter()
