@@ -1,8 +1,10 @@
 """Through real nbgrader, from a chapter to the table of marks."""
 
 import csv
+import os
 import subprocess
 import sys
+import sysconfig
 
 import nbformat
 import pytest
@@ -44,7 +46,10 @@ def test_submissions_get_the_right_marks(book, tmp_path):
     cli("init", course, "--nbgrader", "--from", book)
 
     def nbgrader(*arguments):
-        subprocess.run([sys.executable, "-m", "nbgrader", *arguments], cwd=course, check=True)
+        # nbgrader looks for alembic on the PATH, as if its environment were activated.
+        path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+        command = [sys.executable, "-m", "nbgrader", *arguments]
+        subprocess.run(command, cwd=course, env=os.environ | {"PATH": path}, check=True)
 
     def submit(student, line, given_code="three = 3", cheats=False):
         notebook = nbformat.read(course / "release" / "01_a" / "01_a.ipynb", 4)
